@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Error, Result};
 use preflight_engine::envelope::MAX_BODY_BYTES;
 use preflight_engine::{CheckRequest, Enforcement, ErrorBody, Problem, Proposal};
-use preflight_http::Settings;
+use preflight_outside::Settings;
 use serde::Serialize;
 
 use crate::terminal;
@@ -33,6 +33,6 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 fn report<T: Serialize>(answer: Result<T, Problem>, goes_ahead: impl Fn(&T) -> bool) -> Result<ExitCode> {
     match answer {
         Ok(answer) => terminal::print_json(&answer).map(|()| ExitCode::from(u8::from(!goes_ahead(&answer)))),
-        Err(problem) => terminal::print_json(&ErrorBody { error: &problem }).and(Err(problem.into())),
+        Err(problem) => terminal::print_json(&ErrorBody { error: problem.clone() }).and(Err(problem.into())),
     }
 }

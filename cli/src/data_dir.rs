@@ -29,7 +29,7 @@ impl DataDir {
         let (_, mut file) = self.private_file("operator-key")?;
         file.lock()?;
         if file.metadata()?.len() == 0 {
-            file.write_all(format!("{}\n", preflight_store::random_hex(32)?).as_bytes())?;
+            file.write_all(format!("{}\n", preflight_outside::random_hex(32)?).as_bytes())?;
             file.sync_all()?;
         }
         drop(file);

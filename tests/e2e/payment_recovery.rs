@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use preflight_store::Clock;
+use preflight_outside::Clock;
 use serde_json::{Value, json};
 
 use crate::world::buyer::*;

@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 use futures_util::future::join_all;
-use preflight_store::Clock;
+use preflight_outside::Clock;
 use serde_json::{Value, json};
 
 use crate::world::buyer::*;

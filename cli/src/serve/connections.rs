@@ -9,8 +9,7 @@ use axum::response::IntoResponse;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use preflight_engine::{ErrorCode, Problem};
-use preflight_http::{Refusal, Service};
+use preflight_http::{Code, Refusal, Service};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -88,5 +87,5 @@ async fn converse(mut stream: TcpStream, service: Service, mut stopping: watch::
 }
 
 fn too_slow() -> Refusal {
-    Problem::new(ErrorCode::RequestTimeout, "The request took over 30 seconds.", "Send it again.").into()
+    Refusal::new(Code::RequestTimeout, "The request took over 30 seconds.", "Send it again.")
 }

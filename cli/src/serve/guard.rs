@@ -5,8 +5,8 @@ use axum::extract::Request;
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::{HeaderValue, Uri};
 use axum::middleware::map_request;
-use preflight_engine::{ErrorCode, Problem};
-use preflight_http::{Refusal, Settings, is_loopback};
+use preflight_http::{Code, Refusal};
+use preflight_outside::{Settings, is_loopback};
 
 /// Refuses a `Host` or an `Origin` that is neither this machine nor `PUBLIC_URL`.
 pub fn against_dns_rebinding(routes: Router, settings: &Settings) -> Router {
@@ -18,8 +18,7 @@ pub fn against_dns_rebinding(routes: Router, settings: &Settings) -> Router {
         };
         let is_local = [HOST, ORIGIN].iter().flat_map(|name| request.headers().get_all(name)).all(is_ours);
         let hint = "Connect through localhost, or start the server with PUBLIC_URL set to the name that you use.";
-        let foreign =
-            || Refusal::from(Problem::new(ErrorCode::Forbidden, "The Host or the Origin is not this server's.", hint));
+        let foreign = || Refusal::new(Code::Forbidden, "The Host or the Origin is not this server's.", hint);
         std::future::ready(if is_local { Ok(request) } else { Err(foreign()) })
     }))
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result};
 use axum::Router;
 use clap::Args;
-use preflight_http::{Log, Settings};
-use preflight_store::Outside;
+use preflight_http::Log;
+use preflight_outside::{Outside, Settings};
 use preflight_x402::{Mode, Tariff};
 use tokio::net::TcpListener;
 
@@ -88,7 +88,7 @@ impl ServeArgs {
     }
 
     fn greet(&self, address: SocketAddr, settings: &Settings) -> Result<()> {
-        let payments = match Tariff::from_settings(settings) {
+        let payments = match preflight_http::tariff(settings) {
             Ok(Tariff { mode: Mode::Off, .. }) => "off, so decisions are free".to_owned(),
             Ok(Tariff { price, network, .. }) => format!("{price} USDC a decision, on {}", network.name()),
             Err(_) => "not set up".to_owned(),

@@ -1,5 +1,7 @@
 //! `/v1`: list and describe capabilities, dry-run a call, and clear it against a budget.
 
+mod refusal;
+
 use std::sync::Arc;
 
 use axum::Router;
@@ -11,9 +13,9 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use preflight_budgets::{Invocation, Wallet};
 use preflight_catalog::Catalog;
-use preflight_engine::{ErrorCode, Problem, envelope};
-use preflight_http::{BadSetting, Limited, Refusal, Settings, json, replay_mark};
-use preflight_store::{Clock, Outside};
+use preflight_engine::envelope;
+use preflight_http::{Code, Limited, Refusal, json, replay_mark};
+use preflight_outside::{BadSetting, Clock, Outside, Settings};
 use serde_json::{Map, Value};
 
 struct App {
@@ -55,9 +57,10 @@ async fn dry_run(State(app): Shared, Limited(body): Limited) -> Result<Response,
 async fn invoke(State(app): Shared, headers: HeaderMap, Limited(body): Limited) -> Result<Response, Refusal> {
     let wallet = app.wallet.as_ref().map_err(|fault| {
         let hint = "Ask the operator to set an operator key and a budget table. dry_run works without them.";
-        Refusal::from(Problem::new(ErrorCode::CapabilityUnavailable, "invoke is closed here.", hint)).because(fault)
+        Refusal::new(Code::CapabilityUnavailable, "invoke is closed here.", hint).because(fault)
     })?;
-    let Invocation { answer, is_replay } = wallet.invoke(bearer(&headers), &body, &app.catalog).await?;
+    let Invocation { answer, is_replay } =
+        wallet.invoke(bearer(&headers), &body, &app.catalog).await.map_err(refusal::refusal)?;
     Ok(([(CACHE_CONTROL, "no-store")], replay_mark(is_replay), json(&answer)).into_response())
 }
 

@@ -71,7 +71,7 @@ pub fn document(examples: &[Example<'_>]) -> serde_json::Result<Value> {
                 "DryRun": output_schema::<DryRun>(),
                 "InvokeRequest": input_schema::<InvokeRequest>(),
                 "Invoked": output_schema::<Invoked>(),
-                "Error": output_schema::<ErrorBody<'_>>(),
+                "Error": output_schema::<ErrorBody>(),
                 "JsonRpc": {
                     "description": "A JSON-RPC message or, in revision 2025-03-26, a batch of them.",
                     "type": ["object", "array"],

@@ -56,9 +56,9 @@ async fn exchange(transport: &Transport, mut request: Parts, body: &[u8]) -> Res
     request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     request.headers.insert(HOST, HeaderValue::from_static("localhost"));
     request.headers.remove(CONTENT_LENGTH);
-    let exchange = Arc::new(Exchange { arguments, outcome: Default::default() });
+    let exchange = Arc::new(Exchange { arguments, logged: Default::default() });
     request.extensions.insert(exchange.clone());
     let response = transport.handle(Request::from_parts(request, Body::from(without_arguments))).await.map(Body::new);
     let response = message::as_json_rpc(response, &id).await;
-    exchange.outcome.get().cloned().unwrap_or_default().attach(response)
+    exchange.logged.get().cloned().unwrap_or_default().attach(response)
 }

@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use preflight_catalog::Catalog;
 use preflight_engine::ErrorBody;
 use preflight_engine::wording::{list, quote};
-use preflight_http::Outcome;
+use preflight_http::Logged;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -27,7 +27,7 @@ pub(crate) struct Server {
 /// What passes between the HTTP handler and the tool, around the MCP library.
 pub(crate) struct Exchange {
     pub arguments: String,
-    pub outcome: OnceLock<Outcome>,
+    pub logged: OnceLock<Logged>,
 }
 
 impl ServerHandler for Server {
@@ -59,15 +59,15 @@ impl ServerHandler for Server {
         })?;
         let exchange = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<Arc<Exchange>>());
         let exchange = exchange.ok_or_else(|| ErrorData::internal_error("The arguments were lost.", None))?;
-        let (result, outcome) = match (tool.run)(exchange.arguments.as_bytes(), &self.catalog) {
-            Ok((answer, outcome)) => (CallToolResult::structured(answer), outcome),
+        let (result, logged) = match (tool.run)(exchange.arguments.as_bytes(), &self.catalog) {
+            Ok((answer, logged)) => (CallToolResult::structured(answer), logged),
             // Clients check structured content against the output schema, so an error is text only.
-            Err(problem) => (
-                CallToolResult::error(vec![ContentBlock::text(json!(ErrorBody { error: &problem }).to_string())]),
-                Outcome { error: Some(problem.code), ..Outcome::default() },
-            ),
+            Err(error) => {
+                let logged = Logged { error: Some(error.code.into()), ..Logged::default() };
+                (CallToolResult::error(vec![ContentBlock::text(json!(ErrorBody { error }).to_string())]), logged)
+            }
         };
-        exchange.outcome.get_or_init(|| outcome);
+        exchange.logged.get_or_init(|| logged);
         Ok(result.into())
     }
 }

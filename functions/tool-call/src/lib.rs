@@ -13,14 +13,12 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use preflight_catalog::Catalog;
-use preflight_engine::{ErrorCode, Problem, Proposal};
-use preflight_http::{BadSetting, Limited, Outcome, Refusal, Settings, json};
-use preflight_store::Outside;
+use preflight_engine::Proposal;
+use preflight_http::{Code, Limited, Logged, Refusal, json};
+use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_x402::Mode;
 
-use crate::paid::Shop;
-
-const PATH: &str = "/v0.2/preflight/tool-call";
+use crate::paid::{PATH, Shop};
 
 struct App {
     catalog: Arc<Catalog>,
@@ -41,7 +39,7 @@ pub fn check_settings(settings: &Settings, outside: &Outside) -> Result<(), BadS
 }
 
 fn open_shop(settings: &Settings, outside: &Outside) -> Result<Option<Arc<Shop>>, BadSetting> {
-    match Mode::from_settings(settings)? {
+    match preflight_http::payment_mode(settings)? {
         Mode::X402 => Ok(Some(Shop::new(settings, outside)?.into())),
         Mode::Off => Ok(None),
     }
@@ -55,16 +53,15 @@ async fn decide(State(app): State<Arc<App>>, request: Request) -> Response {
 impl App {
     async fn decide(&self, request: &Parts, body: Body) -> Result<Response, Refusal> {
         let shop = self.shop.as_ref().map_err(|fault| {
-            let problem =
-                Problem::new(ErrorCode::PaymentUnavailable, "Payments are not set up here.", "Tell the operator.");
-            Refusal::from(Problem { retryable: false, ..problem }).because(fault)
+            let refusal = Refusal::new(Code::PaymentUnavailable, "Payments are not set up here.", "Tell the operator.");
+            refusal.lasting().because(fault)
         })?;
         let Limited(body) = Limited::read(body).await?;
         match shop {
             Some(shop) => Box::pin(shop.sell(request, &body, &self.catalog)).await,
             None => {
                 let verdict = Proposal::from_json(&body, &*self.catalog)?.decide();
-                Ok(Outcome::of(&verdict).attach(json(&verdict)))
+                Ok(Logged::of(&verdict).attach(json(&verdict)))
             }
         }
     }

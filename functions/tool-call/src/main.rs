@@ -3,6 +3,6 @@
 fn main() -> Result<(), preflight_http::Error> {
     preflight_http::run(|settings| {
         let catalog = preflight_catalog_files::load(settings.get("CATALOG_PATH"))?;
-        Ok(preflight_tool_call::routes(settings, catalog.into(), &preflight_store::Outside::real()))
+        Ok(preflight_tool_call::routes(settings, catalog.into(), &preflight_outside::Outside::real()))
     })
 }

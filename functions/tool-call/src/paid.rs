@@ -5,13 +5,14 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use preflight_catalog::Catalog;
-use preflight_engine::{ErrorCode, Problem, Proposal, canonical, envelope};
-use preflight_http::{BadSetting, BaseUrl, Outcome, Refusal, Settings, json_text, replay_mark};
+use preflight_engine::{Proposal, canonical, envelope};
+use preflight_http::{BaseUrl, Code, Logged, Refusal, json_text, replay_mark};
+use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_payments::{Cashier, NoSale, Order, Sold};
-use preflight_store::Outside;
 use preflight_x402::{PAYMENT_REQUIRED, PAYMENT_RESPONSE, PAYMENT_SIGNATURE, SignedPayment, challenge};
 use serde_json::Value;
 
+pub(crate) const PATH: &str = "/v0.2/preflight/tool-call";
 const RESEND: &str = "Send the same request with the same PAYMENT-SIGNATURE header again.";
 
 pub(crate) struct Shop {
@@ -22,7 +23,7 @@ pub(crate) struct Shop {
 
 impl Shop {
     pub fn new(settings: &Settings, outside: &Outside) -> Result<Self, BadSetting> {
-        let cashier = Cashier::new(settings, outside)?;
+        let cashier = Cashier::new(preflight_http::tariff(settings)?, settings, outside)?;
         Ok(Self { wire_requirements: cashier.requirements().to_wire(), cashier, base_url: BaseUrl::new(settings) })
     }
 
@@ -35,16 +36,19 @@ impl Shop {
             };
             return Ok(self.ask_for_payment(request, reason, reason));
         };
-        let payment = SignedPayment::decode(header.as_bytes())?;
+        let payment = SignedPayment::decode(header.as_bytes()).map_err(|unreadable| {
+            let hint = "Send the request without the header, and sign the challenge with an x402 version 2 client.";
+            Refusal::new(Code::InvalidPayment, unreadable.to_string(), hint)
+        })?;
         let request_hash = canonical::hash(&envelope::read_value(body)?);
         let verdict = Proposal::from_json(body, catalog).map(|proposal| proposal.decide());
-        let outcome = verdict.as_ref().map(Outcome::of).unwrap_or_default();
+        let logged = verdict.as_ref().map(Logged::of).unwrap_or_default();
         let answer = verdict.map(|verdict| serde_json::to_string(&verdict).unwrap_or_default());
         let (shop, order) = (self.clone(), Order { payment, request_hash, answer });
         // In a task of its own, a settlement runs to its end even if the buyer hangs up.
         let sale = tokio::spawn(async move { shop.cashier.sell(&order).await }).await;
         match sale.unwrap_or_else(|_| Err(NoSale::Pending("the worker stopped".into()))) {
-            Ok(sold) => Ok(deliver(sold, outcome)),
+            Ok(sold) => Ok(deliver(sold, logged)),
             Err(NoSale::Refused(reason)) => {
                 Ok(self.ask_for_payment(request, &reason, &format!("The payment was refused: {reason}.")))
             }
@@ -53,37 +57,34 @@ impl Shop {
                 let message = "This payment, or its identifier, has been used for something else.";
                 let hint =
                     "To collect an answer, send its request and header unchanged. A new request needs a new payment.";
-                Err(Problem::new(ErrorCode::PaymentAlreadyUsed, message, hint).into())
+                Err(Refusal::new(Code::PaymentAlreadyUsed, message, hint))
             }
             Err(NoSale::Unavailable(fault)) => {
-                let problem =
-                    Problem::new(ErrorCode::PaymentUnavailable, "Payments cannot be taken right now.", RESEND);
-                Err(Refusal::from(problem).because(fault))
+                let message = "Payments cannot be taken right now.";
+                Err(Refusal::new(Code::PaymentUnavailable, message, RESEND).because(fault))
             }
             Err(NoSale::Pending(fault)) => {
-                let problem =
-                    Problem::new(ErrorCode::SettlementPending, "It is not known yet whether the money moved.", RESEND);
-                Err(Refusal::from(problem).because(fault))
+                let message = "It is not known yet whether the money moved.";
+                Err(Refusal::new(Code::SettlementPending, message, RESEND).because(fault))
             }
         }
     }
 
     fn ask_for_payment(&self, request: &Parts, reason: &str, message: &str) -> Response {
         let hint = "Sign the challenge in the PAYMENT-REQUIRED header with an x402 client, and send the request again.";
-        let header = challenge(&self.wire_requirements, &(self.base_url.of(request) + crate::PATH), reason);
-        ([(PAYMENT_REQUIRED, header)], Refusal::from(Problem::new(ErrorCode::PaymentRequired, message, hint)))
-            .into_response()
+        let header = challenge(&self.wire_requirements, &(self.base_url.of(request) + PATH), reason);
+        ([(PAYMENT_REQUIRED, header)], Refusal::new(Code::PaymentRequired, message, hint)).into_response()
     }
 }
 
-fn deliver(sold: Sold, outcome: Outcome) -> Response {
+fn deliver(sold: Sold, logged: Logged) -> Response {
     let metric = match sold.unrecorded {
-        Some(_) => Some(Outcome::UNRESOLVED_SETTLEMENTS),
+        Some(_) => Some(Logged::UNRESOLVED_SETTLEMENTS),
         None => sold.is_new_settlement.then_some("Settlements"),
     };
-    let outcome =
-        Outcome { metric, fault: sold.unrecorded.map(|error| format!("paid, not recorded: {error}")), ..outcome };
-    outcome.attach(
+    let logged =
+        Logged { metric, fault: sold.unrecorded.map(|error| format!("paid, not recorded: {error}")), ..logged };
+    logged.attach(
         ([(PAYMENT_RESPONSE, sold.receipt)], replay_mark(sold.is_replay), json_text(sold.answer)).into_response(),
     )
 }

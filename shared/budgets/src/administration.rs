@@ -3,14 +3,15 @@
 use preflight_catalog::CallDigest;
 use preflight_engine::envelope::Id;
 use preflight_engine::{ErrorCode, Problem};
-use preflight_http::Refusal;
-use preflight_store::{AttributeValue, StoreError, Write, random_hex};
+use preflight_outside::random_hex;
+use preflight_store::{AttributeValue, StoreError, Write};
 use ring::hmac;
 use serde_json::{Value, json};
 
 use crate::Wallet;
 use crate::budget::{self, Budget, Meter, Unit, nanos};
 use crate::clearing::{REMEMBERED_SECONDS, key_conflict};
+use crate::declined::Declined;
 use crate::params::Params;
 use crate::token::AgentToken;
 use crate::wallet::ROUNDS;
@@ -21,7 +22,7 @@ impl Wallet {
         params: Params<'_>,
         digest: &CallDigest,
         key: Option<&Id>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, Declined> {
         // The token is not stored, so a repeat of the call has to derive it again, from a salt that is.
         let secret = hmac::Key::new(hmac::HMAC_SHA256, self.operator_key.reveal().await?.as_bytes());
         let derive = |text: &str| hex::encode(hmac::sign(&secret, text.as_bytes()));
@@ -55,13 +56,13 @@ impl Wallet {
         Ok(created)
     }
 
-    pub(crate) async fn list(&self, params: Params<'_>) -> Result<Value, Refusal> {
+    pub(crate) async fn list(&self, params: Params<'_>) -> Result<Value, Declined> {
         let page = self.table.page(budget::PARTITION, params.text("cursor"), params.page_size()).await?;
         let budgets = page.items.into_iter().map(|item| Budget::from_item(item).map(|budget| budget.to_json()));
         Ok(json!({"budgets": budgets.collect::<Result<Vec<_>, _>>()?, "next_cursor": page.next}))
     }
 
-    pub(crate) async fn update(&self, params: Params<'_>) -> Result<Value, Refusal> {
+    pub(crate) async fn update(&self, params: Params<'_>) -> Result<Value, Declined> {
         for _ in 0..ROUNDS {
             let budget = self.named_budget(params).await?;
             let Some(write) = changes(&budget, params) else { return Ok(budget.to_json()) };
@@ -74,19 +75,19 @@ impl Wallet {
         Err(StoreError::Contended.into())
     }
 
-    pub(crate) async fn revoke(&self, params: Params<'_>) -> Result<Value, Refusal> {
+    pub(crate) async fn revoke(&self, params: Params<'_>) -> Result<Value, Declined> {
         let budget = self.named_budget(params).await?;
         let write = Write::update(&budget::key(&budget.id), "SET revoked = :yes", "attribute_exists(pk)");
         self.table.write(&[write.bind(":yes", AttributeValue::Bool(true))]).await?;
         Ok(Budget { revoked: true, ..budget }.to_json())
     }
 
-    pub(crate) async fn named_budget(&self, params: Params<'_>) -> Result<Budget, Refusal> {
+    pub(crate) async fn named_budget(&self, params: Params<'_>) -> Result<Budget, Declined> {
         let missing = || Problem::invalid("/params/budget_id", "The operator has to name a budget.", "Send budget_id.");
         self.budget(params.text("budget_id").ok_or_else(missing)?).await
     }
 
-    async fn budget(&self, id: &str) -> Result<Budget, Refusal> {
+    async fn budget(&self, id: &str) -> Result<Budget, Declined> {
         let unknown = || {
             Problem::new(ErrorCode::NotFound, "There is no such budget.", "wallet.agent_budget.list shows them all.")
                 .at("/params/budget_id")

@@ -3,13 +3,13 @@
 use preflight_catalog::{InvokeRequest, Plan};
 use preflight_engine::canonical::sha256_hex;
 use preflight_engine::{ErrorCode, Problem};
-use preflight_http::Refusal;
 use preflight_store::{Item, Key, StoreError, Write, decode, number};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Wallet;
 use crate::clearing::{Call, key_conflict};
+use crate::declined::{Declined, Reason};
 use crate::params::Params;
 
 const PARTITION: &str = "approval";
@@ -54,14 +54,14 @@ impl Approval {
             && now <= self.expires_at
     }
 
-    fn refusal(self) -> Problem {
+    fn refusal(self) -> Problem<Reason> {
         let (code, message, hint) = match self.decision.as_str() {
-            DENIED => (ErrorCode::ApprovalDenied, "A person denied this call.", "Do not make it."),
+            DENIED => (Reason::ApprovalDenied, "A person denied this call.", "Do not make it."),
             APPROVED => {
-                (ErrorCode::ApprovalRequired, "A person approved this call.", "Send it again with this approval_id.")
+                (Reason::ApprovalRequired, "A person approved this call.", "Send it again with this approval_id.")
             }
             _ => (
-                ErrorCode::ApprovalRequired,
+                Reason::ApprovalRequired,
                 "A person has to approve this call.",
                 "Ask the operator to decide this approval_id, then send the same call again with it.",
             ),
@@ -91,7 +91,7 @@ impl Wallet {
         call: &Call<'_>,
         plan: &Plan,
         named: Option<Item>,
-    ) -> Result<Write, Refusal> {
+    ) -> Result<Write, Declined> {
         let named: Option<Approval> = named.map(decode).transpose()?;
         match named.filter(|approval| approval.is_open_for(call, self.now())) {
             Some(approval) if approval.decision == APPROVED => {
@@ -103,7 +103,7 @@ impl Wallet {
     }
 
     /// Retries of one call arrive at one id, so that the person is asked once. A spent id leads on to the next.
-    async fn ask(&self, call: &Call<'_>, plan: &Plan) -> Result<Approval, Refusal> {
+    async fn ask(&self, call: &Call<'_>, plan: &Plan) -> Result<Approval, Declined> {
         let now = self.now();
         let shown = json!({
             "capability_id": call.capability.capability_id,
@@ -136,7 +136,7 @@ impl Wallet {
         Err(key_conflict("Too many approvals have lapsed under this idempotency_key.").into())
     }
 
-    pub(crate) async fn list_approvals(&self, params: Params<'_>) -> Result<Value, Refusal> {
+    pub(crate) async fn list_approvals(&self, params: Params<'_>) -> Result<Value, Declined> {
         let page = self.table.page(PARTITION, params.text("cursor"), params.page_size()).await?;
         let approvals = page.items.into_iter().map(decode).collect::<Result<Vec<Approval>, _>>()?;
         let status = params.text("status").unwrap_or(PENDING);
@@ -145,7 +145,7 @@ impl Wallet {
         Ok(json!({"approvals": listed.map(Approval::to_json).collect::<Vec<_>>(), "next_cursor": page.next}))
     }
 
-    pub(crate) async fn decide(&self, params: Params<'_>) -> Result<Value, Refusal> {
+    pub(crate) async fn decide(&self, params: Params<'_>) -> Result<Value, Declined> {
         let id = params.text("approval_id").unwrap_or_default();
         let (wanted, lifetime) =
             if params.0["approve"] == true { (APPROVED, SECONDS_TO_USE) } else { (DENIED, SECONDS_TO_DECIDE) };
@@ -159,7 +159,7 @@ impl Wallet {
             }
             Some(approval) => {
                 let message = format!("The approval is already {}.", approval.decision);
-                Err(Problem::new(ErrorCode::AlreadySettled, message, "An approval is decided once.").into())
+                Err(Problem::new(Reason::AlreadySettled, message, "An approval is decided once.").into())
             }
             None => {
                 let (message, hint) =

@@ -1,10 +1,12 @@
 //! A budget's record. A condition cannot add, so each meter stores what remains beside what is spent and reserved.
 
 use preflight_catalog::Currency;
-use preflight_engine::{Amount, ErrorCode, Problem};
+use preflight_engine::{Amount, Problem};
 use preflight_store::{AttributeValue, Item, Key, StoreError, decode, number};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use crate::declined::Reason;
 
 pub(crate) const PARTITION: &str = "budget";
 /// Calls are counted like money, in billionths.
@@ -112,15 +114,15 @@ impl Budget {
     }
 
     /// Whether the budget covers one more call at this cost.
-    pub fn covers(&self, cost: Option<(Currency, Amount)>) -> Result<(), Problem> {
+    pub fn covers(&self, cost: Option<(Currency, Amount)>) -> Result<(), Problem<Reason>> {
         let hint = "Make a cheaper call, settle an open hold, or ask the operator to raise the limit.";
-        let exceeded = |message: String| Err(Problem::new(ErrorCode::BudgetExceeded, message, hint));
+        let exceeded = |message: String| Err(Problem::new(Reason::BudgetExceeded, message, hint));
         if let Some((currency, amount)) = cost {
             let Meter { limit, remaining, .. } = self.meter(currency.into());
             if limit.is_none() {
                 let message = format!("The call is priced in {currency}, and the budget has no limit in {currency}.");
                 let hint = "Currencies are never converted. Ask the operator to add a limit in this one.";
-                return Err(Problem::new(ErrorCode::CurrencyMismatch, message, hint));
+                return Err(Problem::new(Reason::CurrencyMismatch, message, hint));
             }
             if remaining < amount {
                 return exceeded(format!(

@@ -3,12 +3,13 @@
 use preflight_catalog::{CallDigest, Capability, Currency, Decimal, DryRunSupport, InvokeRequest, Invoked, Plan};
 use preflight_catalog::{PreflightLevel, Taken};
 use preflight_engine::canonical::sha256_hex;
-use preflight_engine::{Amount, ErrorCode, Problem};
-use preflight_http::Refusal;
-use preflight_store::{AttributeValue, Item, Key, StoreError, Write, decode, number, random_hex};
+use preflight_engine::{Amount, Problem};
+use preflight_outside::random_hex;
+use preflight_store::{AttributeValue, Item, Key, StoreError, Write, decode, number};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{self, Budget, ONE_CALL, Unit, nanos};
+use crate::declined::{Declined, Reason};
 use crate::token::AgentToken;
 use crate::wallet::{ROUNDS, authenticate};
 use crate::{Invocation, Wallet};
@@ -40,7 +41,7 @@ impl Wallet {
         token: &AgentToken,
         capability: &Capability,
         request: &InvokeRequest,
-    ) -> Result<Invocation, Refusal> {
+    ) -> Result<Invocation, Declined> {
         let idempotency_key = request.idempotency_key.as_ref().map_or("", |key| key.as_str());
         let call = Call {
             budget_id: &token.budget_id,
@@ -74,11 +75,11 @@ impl Wallet {
         Err(StoreError::Contended.into())
     }
 
-    pub(crate) async fn read_first_answer(&self, call: &Call<'_>) -> Result<Option<Invocation>, Refusal> {
+    pub(crate) async fn read_first_answer(&self, call: &Call<'_>) -> Result<Option<Invocation>, Declined> {
         self.first_answer(call, self.table.read_one(&call.key).await?).await
     }
 
-    async fn first_answer(&self, call: &Call<'_>, stored: Option<Item>) -> Result<Option<Invocation>, Refusal> {
+    async fn first_answer(&self, call: &Call<'_>, stored: Option<Item>) -> Result<Option<Invocation>, Declined> {
         let clearance: Option<Clearance> = stored.map(decode).transpose()?;
         let Some(clearance) = clearance.filter(|clearance| self.now() <= clearance.expires_at) else { return Ok(None) };
         if clearance.call_digest != call.digest.as_str() {
@@ -92,18 +93,18 @@ impl Wallet {
         Ok(Some(Invocation { answer: clearance.answer, is_replay: true }))
     }
 
-    fn plan(&self, call: &Call<'_>) -> Result<Plan, Problem> {
+    fn plan(&self, call: &Call<'_>) -> Result<Plan, Declined> {
         let plan = call.capability.plan(&call.request.params)?;
         let proof = call.request.dry_run_audit_id.as_deref();
         let is_proven = proof.is_some_and(|audit_id| call.digest.is_proven_by(audit_id, self.now()));
         if call.capability.dry_run == DryRunSupport::Required && !is_proven {
             let message = "This capability needs a valid dry run of these same params, from the last 15 minutes.";
             let hint = "POST the call to /v1/dry_run, and send its audit_id as dry_run_audit_id.";
-            return Err(Problem::new(ErrorCode::DryRunRequired, message, hint).at("/dry_run_audit_id"));
+            return Err(Problem::new(Reason::DryRunRequired, message, hint).at("/dry_run_audit_id").into());
         }
         if call.request.idempotency_key.is_none() {
             let hint = "Send a new one for each call, and the same one when you retry it.";
-            return Err(Problem::invalid("/idempotency_key", "Clearing a call needs an idempotency_key.", hint));
+            return Err(Problem::invalid("/idempotency_key", "Clearing a call needs an idempotency_key.", hint).into());
         }
         Ok(plan)
     }
@@ -115,7 +116,7 @@ impl Wallet {
         plan: &Plan,
         budget: &Budget,
         approval: Option<Item>,
-    ) -> Result<(Invoked, Vec<Write>), Refusal> {
+    ) -> Result<(Invoked, Vec<Write>), Declined> {
         let mut writes = Vec::new();
         if plan.needs_approval {
             writes.push(self.use_approval(call, plan, approval).await?);
@@ -159,6 +160,6 @@ fn debit(budget_id: &str, cost: Option<(Currency, Amount)>, destination: &str) -
     cost.into_iter().fold(write, |write, (_, amount)| write.bind(":cost", nanos(amount)))
 }
 
-pub(crate) fn key_conflict(message: &str) -> Problem {
-    Problem::new(ErrorCode::IdempotencyConflict, message, "Send a new idempotency_key.").at("/idempotency_key")
+pub(crate) fn key_conflict(message: &str) -> Problem<Reason> {
+    Problem::new(Reason::IdempotencyConflict, message, "Send a new idempotency_key.").at("/idempotency_key")
 }

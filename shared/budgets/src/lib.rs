@@ -6,10 +6,12 @@ mod administration;
 mod approval;
 mod budget;
 mod clearing;
+mod declined;
 mod guard;
 mod params;
 mod reservation;
 mod token;
 mod wallet;
 
+pub use declined::{Declined, Reason};
 pub use wallet::{Invocation, Wallet};

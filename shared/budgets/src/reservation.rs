@@ -2,13 +2,13 @@
 
 use preflight_catalog::{Currency, Decimal, Taken};
 use preflight_engine::{Amount, ErrorCode, Problem};
-use preflight_http::Refusal;
 use preflight_store::{Key, StoreError, Write, decode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Wallet;
 use crate::budget::{self, Budget, Unit, nanos};
+use crate::declined::{Declined, Reason};
 use crate::params::Params;
 use crate::wallet::ROUNDS;
 
@@ -53,7 +53,7 @@ impl Wallet {
         budget: &Budget,
         params: Params<'_>,
         cost: Option<(Currency, Amount)>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, Declined> {
         let id = params.text("reservation_id").unwrap_or_default();
         let (key, actual) = (key(&budget.id, id), cost.map_or(Amount::ZERO, |(_, amount)| amount));
         let wanted = if cost.is_some() { State::Committed { actual: Decimal(actual) } } else { State::Released };
@@ -62,9 +62,7 @@ impl Wallet {
             let Taken { amount: Decimal(held), currency } = reservation.held;
             if cost.is_some_and(|(given, _)| given != currency) {
                 let hint = format!("Send actual_cost_{}.", Unit::from(currency).prefix());
-                return Err(
-                    Problem::new(ErrorCode::CurrencyMismatch, format!("The hold is in {currency}."), hint).into()
-                );
+                return Err(Problem::new(Reason::CurrencyMismatch, format!("The hold is in {currency}."), hint).into());
             }
             if reservation.state == State::Held {
                 let settled =
@@ -106,10 +104,10 @@ fn unknown() -> Problem {
         .at("/params/reservation_id")
 }
 
-fn already_settled(reservation: Reservation) -> Problem {
+fn already_settled(reservation: Reservation) -> Problem<Reason> {
     let message = match reservation.state {
         State::Committed { actual } => format!("The hold was committed at {} {}.", actual.0, reservation.held.currency),
         _ => "The hold was released.".to_owned(),
     };
-    Problem::new(ErrorCode::AlreadySettled, message, "A hold is settled once. There is nothing more to do.")
+    Problem::new(Reason::AlreadySettled, message, "A hold is settled once. There is nothing more to do.")
 }

@@ -1,8 +1,9 @@
 //! Agent tokens. One names its budget, so that a single read both finds and authenticates it.
 
+use preflight_engine::Problem;
 use preflight_engine::canonical::sha256_hex;
-use preflight_engine::{ErrorCode, Problem};
-use preflight_http::Refusal;
+
+use crate::declined::{Declined, Reason};
 
 const PREFIX: &str = "agent_";
 const ID_DIGITS: usize = 20;
@@ -29,7 +30,7 @@ impl AgentToken {
     }
 }
 
-pub(crate) fn unauthorized() -> Refusal {
+pub(crate) fn unauthorized() -> Declined {
     let hint = "Send `Authorization: Bearer` with a budget's token, or with the operator key.";
-    Problem::new(ErrorCode::Unauthorized, "The token is missing, wrong or revoked.", hint).into()
+    Problem::new(Reason::Unauthorized, "The token is missing, wrong or revoked.", hint).into()
 }

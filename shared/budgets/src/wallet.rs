@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use preflight_catalog::{CallDigest, Capability, Catalog, InvokeRequest, Invoked};
 use preflight_engine::canonical::sha256_hex;
-use preflight_engine::{ErrorCode, Problem, envelope};
-use preflight_http::{BadSetting, Refusal, Settings};
-use preflight_store::{Clock, Item, Outside, Secret, Table};
+use preflight_engine::{Problem, envelope};
+use preflight_outside::{BadSetting, Clock, Outside, Settings};
+use preflight_store::{Item, Secret, Table};
 use serde_json::Value;
 
 use crate::budget::{self, Budget};
+use crate::declined::{Declined, Reason};
 use crate::guard;
 use crate::params::Params;
 use crate::token::{AgentToken, unauthorized};
@@ -81,7 +82,7 @@ impl Wallet {
     }
 
     /// Runs an operation or clears a call, for whoever holds the bearer token.
-    pub async fn invoke(&self, bearer: Option<&str>, body: &[u8], catalog: &Catalog) -> Result<Invocation, Refusal> {
+    pub async fn invoke(&self, bearer: Option<&str>, body: &[u8], catalog: &Catalog) -> Result<Invocation, Declined> {
         let bearer = bearer.ok_or_else(unauthorized)?;
         let token = AgentToken::parse(bearer);
         let call = envelope::read(body).and_then(|request: InvokeRequest| {
@@ -111,7 +112,7 @@ impl Wallet {
         caller: &Caller,
         capability: &Capability,
         request: &InvokeRequest,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, Declined> {
         use Caller::{Agent, Operator};
         let params = || Params::checked(capability, &request.params);
         match (caller, Operation::of(capability)) {
@@ -142,7 +143,7 @@ impl Wallet {
         }
     }
 
-    async fn is_operator_key(&self, bearer: &str) -> Result<bool, Refusal> {
+    async fn is_operator_key(&self, bearer: &str) -> Result<bool, Declined> {
         Ok(sha256_hex(self.operator_key.reveal().await?.as_bytes()) == sha256_hex(bearer.as_bytes()))
     }
 
@@ -151,11 +152,11 @@ impl Wallet {
     }
 }
 
-pub(crate) fn authenticate(token: &AgentToken, stored: Option<Item>) -> Result<Budget, Refusal> {
+pub(crate) fn authenticate(token: &AgentToken, stored: Option<Item>) -> Result<Budget, Declined> {
     let budget = stored.map(Budget::from_item).transpose()?;
     budget.filter(|budget| budget.token_hash == token.hash && !budget.revoked).ok_or_else(unauthorized)
 }
 
-fn forbidden(message: &str, hint: &str) -> Refusal {
-    Problem::new(ErrorCode::Forbidden, message, hint).into()
+fn forbidden(message: &str, hint: &str) -> Declined {
+    Problem::new(Reason::Forbidden, message, hint).into()
 }

@@ -3,16 +3,17 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Issue;
 
 /// Why a request was refused, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Problem {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(bound = "", rename = "Problem")]
+pub struct Problem<Code = ErrorCode> {
     /// A stable snake_case code, such as validation_error.
     #[schemars(with = "String")]
-    pub code: ErrorCode,
+    pub code: Code,
     /// What is wrong.
     pub message: Box<str>,
     /// What to do instead.
@@ -23,7 +24,7 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema_pointer: Option<Box<str>>,
     /// Every faulty field.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<Detail>,
     /// With approval_required: the approval that a person has to decide.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +32,7 @@ pub struct Problem {
 }
 
 /// One faulty field.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Detail {
     /// A JSON Pointer from the root of the request.
     pub schema_pointer: String,
@@ -40,14 +41,15 @@ pub struct Detail {
 }
 
 /// The body of every error response.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ErrorBody<'a> {
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(bound = "", rename = "ErrorBody")]
+pub struct ErrorBody<Code = ErrorCode> {
     /// The refusal.
-    pub error: &'a Problem,
+    pub error: Problem<Code>,
 }
 
-/// The kind of a [`Problem`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// What can be wrong with a request itself. A service adds codes of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     /// The body is not JSON.
@@ -58,63 +60,32 @@ pub enum ErrorCode {
     SchemaTooComplex,
     /// The body is over the size limit.
     PayloadTooLarge,
-    /// The body did not arrive in time.
-    RequestTimeout,
-    /// There is no such route or resource.
+    /// There is no such resource.
     NotFound,
-    /// The route takes another method.
-    MethodNotAllowed,
-    /// The route is closed on this deployment.
-    CapabilityUnavailable,
-    /// The payment header cannot be read.
-    InvalidPayment,
-    /// The request has to be paid for.
-    PaymentRequired,
-    /// The payment or its identifier belongs to another request.
-    PaymentAlreadyUsed,
-    /// Payments cannot be taken now.
-    PaymentUnavailable,
-    /// Whether the money moved is not known yet.
-    SettlementPending,
-    /// The token is missing or not valid.
-    Unauthorized,
-    /// The caller may not do this.
-    Forbidden,
     /// The capability has no dry run.
     DryRunNotApplicable,
-    /// The capability needs the proof of a dry run.
-    DryRunRequired,
-    /// A person has to approve the call.
-    ApprovalRequired,
-    /// A person refused the call.
-    ApprovalDenied,
-    /// The budget does not cover the call.
-    BudgetExceeded,
-    /// The budget or the hold is in another currency.
-    CurrencyMismatch,
-    /// The idempotency key belongs to another call.
-    IdempotencyConflict,
-    /// The reservation or the approval was already settled another way.
-    AlreadySettled,
-    /// The table is busy or out of reach.
-    StoreUnavailable,
+}
+
+impl<Code> Problem<Code> {
+    /// A problem that names no field, and that sending the request again will not cure.
+    pub fn new(code: Code, message: impl Into<Box<str>>, hint: impl Into<Box<str>>) -> Self {
+        let (message, hint) = (message.into(), hint.into());
+        Self { code, message, hint, retryable: false, schema_pointer: None, details: Vec::new(), approval_id: None }
+    }
+
+    /// Names the faulty field.
+    pub fn at(self, pointer: &str) -> Self {
+        Self { schema_pointer: Some(pointer.into()), ..self }
+    }
+
+    /// The same problem, under another set of codes.
+    pub fn map_code<Other>(self, convert: impl FnOnce(Code) -> Other) -> Problem<Other> {
+        let Self { code, message, hint, retryable, schema_pointer, details, approval_id } = self;
+        Problem { code: convert(code), message, hint, retryable, schema_pointer, details, approval_id }
+    }
 }
 
 impl Problem {
-    /// A problem that names no field.
-    pub fn new(code: ErrorCode, message: impl Into<Box<str>>, hint: impl Into<Box<str>>) -> Self {
-        use ErrorCode::{PaymentUnavailable, RequestTimeout, SettlementPending, StoreUnavailable};
-        Self {
-            code,
-            message: message.into(),
-            hint: hint.into(),
-            retryable: matches!(code, PaymentUnavailable | RequestTimeout | SettlementPending | StoreUnavailable),
-            schema_pointer: None,
-            details: Vec::new(),
-            approval_id: None,
-        }
-    }
-
     /// A `validation_error` in one field.
     pub fn invalid(pointer: &str, message: impl Into<Box<str>>, hint: impl Into<Box<str>>) -> Self {
         Self::new(ErrorCode::ValidationError, message, hint).at(pointer)
@@ -128,17 +99,12 @@ impl Problem {
         let details = issues.into_iter().map(|issue| Detail { schema_pointer: issue.path, message: issue.message });
         Some(Self { details: details.collect(), ..problem })
     }
-
-    /// Names the faulty field.
-    pub fn at(self, pointer: &str) -> Self {
-        Self { schema_pointer: Some(pointer.into()), ..self }
-    }
 }
 
-impl fmt::Display for Problem {
+impl<Code> fmt::Display for Problem<Code> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} {}", self.message, self.hint)
     }
 }
 
-impl std::error::Error for Problem {}
+impl<Code: fmt::Debug> std::error::Error for Problem<Code> {}

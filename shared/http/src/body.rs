@@ -5,9 +5,8 @@ use axum::extract::{FromRequest, Request};
 use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError};
 use preflight_engine::envelope::{MAX_BODY_BYTES, too_large};
-use preflight_engine::{ErrorCode, Problem};
 
-use crate::Refusal;
+use crate::{Code, Refusal};
 
 /// A body of at most [`MAX_BODY_BYTES`], whatever its `Content-Type`. Reading stops at the limit.
 #[derive(Debug)]
@@ -29,7 +28,7 @@ impl Limited {
             Err(error) if error.is::<LengthLimitError>() => Err(too_large().into()),
             Err(_) => {
                 let message = "The request body did not arrive in full.";
-                Err(Problem::new(ErrorCode::RequestTimeout, message, "Send the request again.").into())
+                Err(Refusal::new(Code::RequestTimeout, message, "Send the request again."))
             }
         }
     }

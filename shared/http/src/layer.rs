@@ -12,9 +12,9 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use preflight_engine::{ErrorCode, Problem};
 
-use crate::lambda::Gateway;
+use crate::gateway::Gateway;
 use crate::log::Line;
-use crate::{Log, Outcome, Refusal};
+use crate::{Code, Log, Logged, Refusal};
 
 /// Routes with everything around them, ready for Lambda or a socket.
 pub type Service = Router;
@@ -71,7 +71,7 @@ where
             log.write(&Line {
                 route: route.as_ref().map_or("unknown", MatchedPath::as_str),
                 status: response.status().as_u16(),
-                outcome: response.extensions().get().unwrap_or(&Outcome::default()),
+                logged: response.extensions().get().unwrap_or(&Logged::default()),
                 duration: started.elapsed(),
                 request_id: &request_id,
             });
@@ -100,5 +100,5 @@ async fn not_found() -> Refusal {
 /// The handler for a method that a route does not take.
 pub async fn method_not_allowed() -> Refusal {
     let hint = "Use a method from the Allow header. Routes that take a body use POST.";
-    Problem::new(ErrorCode::MethodNotAllowed, "This route does not take this method.", hint).into()
+    Refusal::new(Code::MethodNotAllowed, "This route does not take this method.", hint)
 }

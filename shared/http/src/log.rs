@@ -2,18 +2,19 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use axum::response::Response;
-use preflight_engine::{Decision, ErrorCode, ReasonCode, Verdict};
+use preflight_engine::{Decision, ReasonCode, Verdict};
+use preflight_outside::{Clock, Settings, SystemClock};
 use serde::Serialize;
 
-use crate::Settings;
+use crate::Code;
 
 /// What a handler adds to the log line. It has no place for a caller's text.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct Logged {
     /// The decision on a tool call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
@@ -22,7 +23,7 @@ pub struct Outcome {
     pub reason_codes: Vec<ReasonCode>,
     /// The code of a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<ErrorCode>,
+    pub error: Option<Code>,
     /// What went wrong on our side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
@@ -31,16 +32,16 @@ pub struct Outcome {
     pub metric: Option<&'static str>,
 }
 
-impl Outcome {
+impl Logged {
     /// The metric that the template's alarm watches.
     pub const UNRESOLVED_SETTLEMENTS: &str = "UnresolvedSettlements";
 
-    /// The outcome of a request that got this verdict.
+    /// What is logged of a verdict.
     pub fn of(verdict: &Verdict) -> Self {
         Self { decision: Some(verdict.decision), reason_codes: verdict.reason_codes.clone(), ..Self::default() }
     }
 
-    /// Hands the outcome to the logging layer.
+    /// Hands this to the logging layer.
     pub fn attach(self, mut response: Response) -> Response {
         response.extensions_mut().insert(self);
         response
@@ -54,7 +55,7 @@ impl Outcome {
             Decision::Defer => "Deferred",
             Decision::Advise => "Advised",
         });
-        let unresolved = (self.error == Some(ErrorCode::SettlementPending)).then_some(Self::UNRESOLVED_SETTLEMENTS);
+        let unresolved = (self.error == Some(Code::SettlementPending)).then_some(Self::UNRESOLVED_SETTLEMENTS);
         [Some("Requests"), decision, unresolved, self.metric].into_iter().flatten()
     }
 }
@@ -74,7 +75,7 @@ pub(crate) struct Line<'a> {
     pub route: &'a str,
     pub status: u16,
     #[serde(flatten)]
-    pub outcome: &'a Outcome,
+    pub logged: &'a Logged,
     #[serde(serialize_with = "milliseconds", rename = "durationMs")]
     pub duration: Duration,
     pub request_id: &'a str,
@@ -104,13 +105,13 @@ impl Log {
         serde_json::to_writer(&mut text, line)?;
         // The metrics join the same object, so its closing brace comes off.
         text.pop();
-        line.outcome.metrics().for_each(|name| add(&mut text, &[",\"", name, "\":1"]));
+        line.logged.metrics().for_each(|name| add(&mut text, &[",\"", name, "\":1"]));
         add(&mut text, &[r#","_aws":{"Timestamp":"#]);
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = SystemClock.now();
         serde_json::to_writer(&mut text, &(now.as_millis() as u64))?;
         add(&mut text, &[r#","CloudWatchMetrics":[{"Namespace":"#, &self.namespace_json]);
         add(&mut text, &[r#","Dimensions":[["route"]],"Metrics":["#]);
-        line.outcome.metrics().for_each(|name| add(&mut text, &[r#"{"Name":""#, name, r#"","Unit":"Count"},"#]));
+        line.logged.metrics().for_each(|name| add(&mut text, &[r#"{"Name":""#, name, r#"","Unit":"Count"},"#]));
         text.pop();
         add(&mut text, &["]}]}}\n"]);
         Ok(text)

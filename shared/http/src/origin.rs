@@ -1,14 +1,11 @@
 //! The URL under which callers reach this deployment.
 
-use std::net::IpAddr;
-
 use axum::http::header::HOST;
 use axum::http::request::Parts;
-use axum::http::uri::Authority;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use preflight_outside::{Settings, is_loopback};
 
-use crate::Settings;
-use crate::lambda::Gateway;
+use crate::gateway::Gateway;
 
 const MARKUP: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'\'').add(b'<').add(b'>').add(b'\\').add(b'&');
 
@@ -40,14 +37,6 @@ impl BaseUrl {
             None => format!("{scheme}://{host}"),
         }
     }
-}
-
-/// Whether a host, with or without a port, is this machine.
-pub fn is_loopback(authority: &str) -> bool {
-    authority.parse::<Authority>().is_ok_and(|authority| {
-        let host = authority.host().trim_matches(['[', ']']);
-        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    })
 }
 
 fn is_plain(text: &str) -> bool {

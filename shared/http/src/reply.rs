@@ -1,13 +1,13 @@
-//! JSON responses, and the status of each kind of error.
+//! JSON responses and error responses.
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, IntoResponseParts, Response};
-use preflight_engine::{ErrorBody, ErrorCode, Problem};
+use preflight_engine::{ErrorBody, Problem};
 use serde::Serialize;
 
-use crate::Outcome;
+use crate::{Code, Logged};
 
 /// A 200 with a JSON body.
 pub fn json(value: &impl Serialize) -> Response {
@@ -33,19 +33,35 @@ pub fn replay_mark(is_replay: bool) -> impl IntoResponseParts {
 /// An error response.
 #[derive(Debug)]
 pub struct Refusal {
-    problem: Box<Problem>,
+    problem: Box<Problem<Code>>,
     fault: Option<String>,
 }
 
 impl Refusal {
+    /// A refusal that names no field.
+    pub fn new(code: Code, message: impl Into<Box<str>>, hint: impl Into<Box<str>>) -> Self {
+        Problem::new(code, message, hint).into()
+    }
+
+    /// Says that sending the request again will not help, although it usually does under this code.
+    pub fn lasting(mut self) -> Self {
+        self.problem.retryable = false;
+        self
+    }
+
     /// Adds the cause on our side, which goes to the log and not to the caller.
     pub fn because(self, fault: impl ToString) -> Self {
         Self { fault: Some(fault.to_string()), ..self }
     }
 }
 
-impl From<Problem> for Refusal {
-    fn from(problem: Problem) -> Self {
+impl<C> From<Problem<C>> for Refusal
+where
+    Code: From<C>,
+{
+    fn from(problem: Problem<C>) -> Self {
+        let mut problem = problem.map_code(Code::from);
+        problem.retryable = problem.code.is_retryable();
         Self { problem: Box::new(problem), fault: None }
     }
 }
@@ -53,35 +69,14 @@ impl From<Problem> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Problem { code, retryable, .. } = *self.problem;
-        let mut response = json(&ErrorBody { error: &self.problem });
-        *response.status_mut() = status_of(code);
+        let mut response = json(&ErrorBody { error: *self.problem });
+        *response.status_mut() = code.status();
         if retryable {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("2"));
         }
-        if code == ErrorCode::Unauthorized {
+        if code == Code::Unauthorized {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        Outcome { error: Some(code), fault: self.fault, ..Outcome::default() }.attach(response)
-    }
-}
-
-fn status_of(code: ErrorCode) -> StatusCode {
-    use ErrorCode::*;
-    match code {
-        InvalidJson | ValidationError | SchemaTooComplex | InvalidPayment | DryRunNotApplicable => {
-            StatusCode::BAD_REQUEST
-        }
-        Unauthorized => StatusCode::UNAUTHORIZED,
-        PaymentRequired => StatusCode::PAYMENT_REQUIRED,
-        Forbidden => StatusCode::FORBIDDEN,
-        NotFound => StatusCode::NOT_FOUND,
-        MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-        RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-        PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | BudgetExceeded | CurrencyMismatch
-        | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
-        PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
+        Logged { error: Some(code), fault: self.fault, ..Logged::default() }.attach(response)
     }
 }

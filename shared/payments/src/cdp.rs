@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use p256::ecdsa::signature::Signer;
-use preflight_http::{BadSetting, Settings};
-use preflight_store::{Outside, Secret, random_hex};
+use preflight_outside::{BadSetting, Outside, Settings, random_hex};
+use preflight_store::Secret;
 use ring::signature::Ed25519KeyPair;
 use serde::Deserialize;
 use serde_json::json;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use preflight_http::{BadSetting, Settings};
-use preflight_store::{Outside, Transport};
+use preflight_outside::{BadSetting, Outside, Settings, Transport};
 use preflight_x402::keccak_hex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -1,7 +1,6 @@
 //! The facilitator's `/verify` and `/settle`, and what their answers prove.
 
-use preflight_http::{BadSetting, Settings};
-use preflight_store::Outside;
+use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_x402::{Address, Requirements, SignedPayment};
 use serde_json::Value;
 use url::Url;

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use preflight_http::{BadSetting, Settings};
-use preflight_store::{Clock, Item, Key, Outside, StoreError, Table, Write, decode, number, random_hex};
+use preflight_outside::{BadSetting, Clock, Outside, Settings, random_hex};
+use preflight_store::{Item, Key, StoreError, Table, Write, decode, number};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

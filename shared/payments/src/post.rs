@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use preflight_store::{Transport, Unreachable};
+use preflight_outside::{Transport, Unreachable};
 use serde_json::Value;
 use url::Url;
 

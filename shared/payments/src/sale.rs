@@ -4,18 +4,19 @@ use preflight_engine::canonical::sha256_hex;
 use preflight_store::StoreError;
 
 use crate::chain::Finding;
-use crate::deadline::{self, Deadline};
+use crate::deadline;
 use crate::facilitator::Verification;
 use crate::ledger::Seen;
+use crate::order::pending;
 use crate::record::{Payment, Purchase, Settlement, Standing, UNRESOLVED_SECONDS};
-use crate::settle::{Attempt, Conclusion, pending};
-use crate::{Cashier, NoSale, Order, Sold};
+use crate::settle::{Attempt, Conclusion, Settler};
+use crate::till::Till;
+use crate::{NoSale, Order, Sold};
 
 pub(crate) struct Sale<'a> {
-    pub cashier: &'a Cashier,
-    pub order: &'a Order,
-    pub deadline: Deadline,
-    pub key: String,
+    till: &'a Till,
+    order: &'a Order,
+    settler: Settler<'a>,
     purchase_key: String,
     signature_hash: String,
 }
@@ -34,14 +35,14 @@ struct Progress {
 }
 
 impl<'a> Sale<'a> {
-    pub fn new(cashier: &'a Cashier, order: &'a Order) -> Self {
+    pub fn new(till: &'a Till, order: &'a Order) -> Self {
         let payer = order.payment.authorization.from;
         let purchase_key = match &order.payment.id {
             Some(id) => format!("{payer}#id#{}", sha256_hex(id.as_bytes())),
             None => format!("{payer}#request#{}", order.request_hash),
         };
-        let (key, signature_hash) = (order.payment.identity(), order.payment.signature_hash());
-        Self { cashier, order, deadline: Deadline::start(), key, purchase_key, signature_hash }
+        let settler = Settler::new(till, &order.payment);
+        Self { till, order, settler, purchase_key, signature_hash: order.payment.signature_hash() }
     }
 
     /// Goes round again whenever another worker changed the table first.
@@ -57,7 +58,7 @@ impl<'a> Sale<'a> {
             if let Some(sold) = self.round(&view, &mut progress).await? {
                 return Ok(sold);
             }
-            if self.deadline.is_past(deadline::LAST_POLL) {
+            if self.settler.deadline.is_past(deadline::LAST_POLL) {
                 return Err(NoSale::Pending("other workers kept changing the record".into()));
             }
             tokio::time::sleep(pause).await;
@@ -77,7 +78,7 @@ impl<'a> Sale<'a> {
                 Settlement::Refused { .. } => view.payment.token == progress.first_payment_token,
                 _ => false,
             };
-            match self.conclude(&view.payment).await? {
+            match self.settler.conclude(&view.payment).await? {
                 Conclusion::Paid(sold) => return Ok(Some(self.adopt(own, &view.payment.token, sold).await)),
                 Conclusion::Refused(reason) if !may_claim_again => return Err(NoSale::Refused(reason)),
                 Conclusion::Refused(_) => {}
@@ -85,7 +86,7 @@ impl<'a> Sale<'a> {
         }
         let answer = self.order.answer.as_ref().map_err(|problem| NoSale::BadRequest(Box::new(problem.clone())))?;
         if !progress.is_verified {
-            if let Some(reason) = self.order.payment.mismatch(&self.cashier.requirements, self.now()) {
+            if let Some(reason) = self.order.payment.mismatch(&self.till.requirements, self.settler.now()) {
                 return Err(NoSale::Refused(reason.into()));
             }
             match self.verify().await {
@@ -102,8 +103,8 @@ impl<'a> Sale<'a> {
     }
 
     async fn verify(&self) -> Verification {
-        let verifying = self.cashier.facilitator.verify(&self.order.payment, &self.cashier.requirements);
-        let verification = self.deadline.limit(deadline::VERIFY, verifying).await;
+        let verifying = self.till.facilitator.verify(&self.order.payment, &self.till.requirements);
+        let verification = self.settler.deadline.limit(deadline::VERIFY, verifying).await;
         verification.unwrap_or_else(|| Verification::Fault("/verify: timed out".into()))
     }
 
@@ -115,8 +116,10 @@ impl<'a> Sale<'a> {
         }
         // A refused authorization stays good, and whoever holds it may have submitted it since.
         if let Some(own @ Payment { settlement: Settlement::Refused { .. }, .. }) = &view.payment.record {
-            match (self.ask_chain(own).await, &refusal) {
-                (Finding::Paid { transaction }, _) => return Ok(Some(self.record_paid(own, &transaction, true).await)),
+            match (self.settler.ask_chain(own).await, &refusal) {
+                (Finding::Paid { transaction }, _) => {
+                    return Ok(Some(self.settler.record_paid(own, &transaction, true).await));
+                }
                 (Finding::Unclear(fault), NoSale::AlreadyUsed) => return Err(NoSale::Pending(fault)),
                 (Finding::Unused, NoSale::AlreadyUsed) => return Err(NoSale::Pending("chain: behind".into())),
                 _ => {}
@@ -127,7 +130,8 @@ impl<'a> Sale<'a> {
 
     /// The earlier payment whose answer this one has to share, if there is one.
     fn leader(&self, view: &View, progress: &Progress) -> Result<Option<String>, NoSale> {
-        let is_anothers = |purchase: &&Purchase| purchase.payment != self.key && purchase.standing != Standing::Free;
+        let is_anothers =
+            |purchase: &&Purchase| purchase.payment != self.settler.key && purchase.standing != Standing::Free;
         let Some(purchase) = view.purchase.record.as_ref().filter(is_anothers) else {
             return Ok(None);
         };
@@ -145,7 +149,7 @@ impl<'a> Sale<'a> {
     /// The record comes first: without it, a replay of this payment would look like a new purchase.
     async fn follow(&self, leader: String, answer: &str, view: &View) -> Result<Option<Sold>, NoSale> {
         let follower = self.new_record(Settlement::Following { leader }, answer);
-        match self.table(self.cashier.ledger.replace(&follower, &view.payment.token)).await {
+        match self.settler.table(self.till.ledger.replace(&follower, &view.payment.token)).await {
             Ok(_) | Err(StoreError::ConditionFailed) => Ok(None),
             Err(error) => Err(pending(error)),
         }
@@ -154,20 +158,20 @@ impl<'a> Sale<'a> {
     /// Copies a leader's answer into its follower's record. If that fails, a replay follows the leader again.
     async fn adopt(&self, own: &Payment, token: &str, sold: Sold) -> Sold {
         if let Settlement::Following { .. } = own.settlement {
-            let paid = own.moved_to(Settlement::Paid { receipt: sold.receipt.clone() }, self.now());
+            let paid = own.moved_to(Settlement::Paid { receipt: sold.receipt.clone() }, self.settler.now());
             let paid = Payment { response: sold.answer.clone(), ..paid };
-            _ = self.table(self.cashier.ledger.replace(&paid, token)).await;
+            _ = self.settler.table(self.till.ledger.replace(&paid, token)).await;
         }
         sold
     }
 
     async fn claim(&self, answer: &str, view: &View) -> Result<Option<Sold>, NoSale> {
-        if self.deadline.is_past(deadline::LAST_START) {
+        if self.settler.deadline.is_past(deadline::LAST_START) {
             return Err(NoSale::Unavailable("too little time was left to settle".into()));
         }
-        let payment = self.new_record(self.new_lease(), answer);
-        match self.table(self.cashier.ledger.claim(&payment, &view.payment.token, &view.purchase.token)).await {
-            Ok(token) => match self.settle(&payment, &token, Attempt::First).await? {
+        let payment = self.new_record(self.settler.new_lease(), answer);
+        match self.settler.table(self.till.ledger.claim(&payment, &view.payment.token, &view.purchase.token)).await {
+            Ok(token) => match self.settler.settle(&payment, &token, Attempt::First).await? {
                 Some(Conclusion::Paid(sold)) => Ok(Some(sold)),
                 Some(Conclusion::Refused(reason)) => Err(NoSale::Refused(reason)),
                 None => Ok(None),
@@ -178,14 +182,14 @@ impl<'a> Sale<'a> {
     }
 
     fn new_record(&self, settlement: Settlement, answer: &str) -> Payment {
-        let (authorization, now) = (&self.order.payment.authorization, self.now());
+        let (authorization, now) = (&self.order.payment.authorization, self.settler.now());
         Payment {
-            key: self.key.clone(),
+            key: self.settler.key.clone(),
             settlement,
             purchase: self.purchase_key.clone(),
             request_hash: self.order.request_hash.clone(),
             signature_hash: self.signature_hash.clone(),
-            requirements: self.cashier.requirements,
+            requirements: self.till.requirements,
             payer: authorization.from,
             nonce: authorization.nonce.clone(),
             valid_before: authorization.valid_before(),
@@ -196,16 +200,8 @@ impl<'a> Sale<'a> {
     }
 
     async fn read(&self) -> Result<View, StoreError> {
-        let (payment, purchase) = self.table(self.cashier.ledger.read_both(&self.key, &self.purchase_key)).await?;
+        let (payment, purchase) =
+            self.settler.table(self.till.ledger.read_both(&self.settler.key, &self.purchase_key)).await?;
         Ok(View { payment, purchase })
-    }
-
-    pub async fn table<T>(&self, call: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-        let result = self.deadline.limit(deadline::TABLE, call).await;
-        result.unwrap_or_else(|| Err(StoreError::Unavailable("table: timed out".into())))
-    }
-
-    pub fn now(&self) -> u64 {
-        self.cashier.clock.now().as_secs()
     }
 }

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use preflight_store::StoreError;
-use preflight_x402::encode_header;
+use preflight_x402::{SignedPayment, encode_header};
 use serde_json::json;
 
 use crate::chain::Finding;
-use crate::deadline;
+use crate::deadline::{self, Deadline};
 use crate::facilitator::SettleReply;
 use crate::ledger::Seen;
+use crate::order::pending;
 use crate::record::{Payment, Settlement};
-use crate::sale::Sale;
+use crate::till::Till;
 use crate::{NoSale, Sold};
 
 pub(crate) enum Conclusion {
@@ -29,7 +30,20 @@ pub(crate) enum Attempt {
 /// `None` means that another worker changed the record, which has to be read again.
 type Step = Result<Option<Conclusion>, NoSale>;
 
-impl Sale<'_> {
+/// One request's hold on the table, the facilitator and the chain, within its deadline.
+pub(crate) struct Settler<'a> {
+    till: &'a Till,
+    signed: &'a SignedPayment,
+    /// The key of the signed payment's own record.
+    pub key: String,
+    pub deadline: Deadline,
+}
+
+impl<'a> Settler<'a> {
+    pub fn new(till: &'a Till, signed: &'a SignedPayment) -> Self {
+        Self { till, signed, key: signed.identity(), deadline: Deadline::start() }
+    }
+
     /// How a recorded payment, or the one that it follows, ends.
     pub async fn conclude(&self, start: &Seen<Payment>) -> Result<Conclusion, NoSale> {
         let (mut seen, mut pause, mut has_waited) = (start.clone(), deadline::FIRST_PAUSE, false);
@@ -57,14 +71,14 @@ impl Sale<'_> {
             if self.deadline.is_past(deadline::LAST_POLL) {
                 return Err(NoSale::Pending("still in flight".into()));
             }
-            seen = self.table(self.cashier.ledger.read(next)).await.map_err(pending)?;
+            seen = self.table(self.till.ledger.read(next)).await.map_err(pending)?;
         }
         Ok(Conclusion::Refused("authorization_expired".into()))
     }
 
     /// Settles a payment that this worker holds under `token`.
     pub async fn settle(&self, payment: &Payment, token: &str, attempt: Attempt) -> Step {
-        let settling = self.cashier.facilitator.settle(&self.order.payment, &payment.requirements);
+        let settling = self.till.facilitator.settle(self.signed, &payment.requirements);
         let is_replay = attempt == Attempt::Again;
         let fault = match self.deadline.limit(deadline::SETTLE, settling).await {
             Some(SettleReply::Paid { transaction }) => return self.paid(payment, &transaction, is_replay).await,
@@ -80,7 +94,7 @@ impl Sale<'_> {
             Finding::Unused => fault,
             Finding::Unclear(reason) => format!("{fault}; {reason}"),
         };
-        match self.table(self.cashier.ledger.replace(&payment.moved_to(Settlement::Unknown, self.now()), token)).await {
+        match self.table(self.till.ledger.replace(&payment.moved_to(Settlement::Unknown, self.now()), token)).await {
             Err(StoreError::ConditionFailed) => Ok(None),
             _ => Err(NoSale::Pending(fault)),
         }
@@ -94,7 +108,7 @@ impl Sale<'_> {
             Finding::Refused(reason) => self.refuse(payment, token, reason.into()).await,
             Finding::Unused if has_authorization && !self.deadline.is_past(deadline::LAST_START) => {
                 let taken_over = payment.moved_to(self.new_lease(), self.now());
-                match self.table(self.cashier.ledger.replace(&taken_over, token)).await {
+                match self.table(self.till.ledger.replace(&taken_over, token)).await {
                     Ok(token) => self.settle(&taken_over, &token, Attempt::Again).await,
                     Err(StoreError::ConditionFailed) => Ok(None),
                     Err(error) => Err(pending(error)),
@@ -108,7 +122,7 @@ impl Sale<'_> {
     /// A refusal invites a new payment, so it is only told once the table has it.
     async fn refuse(&self, payment: &Payment, token: &str, reason: String) -> Step {
         let refused = payment.moved_to(Settlement::Refused { reason: reason.clone() }, self.now());
-        match self.table(self.cashier.ledger.record_refused(&refused, token)).await {
+        match self.table(self.till.ledger.record_refused(&refused, token)).await {
             Ok(()) => Ok(Some(Conclusion::Refused(reason))),
             Err(StoreError::ConditionFailed) => Ok(None),
             Err(error) => Err(pending(error)),
@@ -125,9 +139,9 @@ impl Sale<'_> {
         let receipt = json!({"success": true, "payer": payment.payer, "transaction": transaction, "network": network});
         let receipt = encode_header(&receipt);
         let paid = payment.moved_to(Settlement::Paid { receipt: receipt.clone() }, self.now());
-        let unrecorded = self.table(self.cashier.ledger.record_paid(&paid)).await.err();
+        let unrecorded = self.table(self.till.ledger.record_paid(&paid)).await.err();
         if unrecorded == Some(StoreError::ConditionFailed) {
-            return match self.table(self.cashier.ledger.read(&payment.key)).await.map(|seen| seen.record) {
+            return match self.table(self.till.ledger.read(&payment.key)).await.map(|seen| seen.record) {
                 Ok(Some(ref first @ Payment { settlement: Settlement::Paid { ref receipt }, .. })) => {
                     replay(first, receipt)
                 }
@@ -138,25 +152,30 @@ impl Sale<'_> {
     }
 
     pub async fn ask_chain(&self, payment: &Payment) -> Finding {
-        let finding = self.deadline.limit(deadline::CHAIN, self.cashier.chain.look_up(payment)).await;
+        let finding = self.deadline.limit(deadline::CHAIN, self.till.chain.look_up(payment)).await;
         finding.unwrap_or_else(|| Finding::Unclear("chain: timed out".into()))
     }
 
     pub fn new_lease(&self) -> Settlement {
-        Settlement::InFlight { lease_until_ms: (self.cashier.clock.now() + deadline::LEASE).as_millis() as u64 }
+        Settlement::InFlight { lease_until_ms: (self.till.clock.now() + deadline::LEASE).as_millis() as u64 }
     }
 
     fn is_leased(&self, payment: &Payment) -> bool {
-        let now = self.cashier.clock.now();
+        let now = self.till.clock.now();
         matches!(payment.settlement, Settlement::InFlight { lease_until_ms } if now < Duration::from_millis(lease_until_ms))
+    }
+
+    pub async fn table<T>(&self, call: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+        let result = self.deadline.limit(deadline::TABLE, call).await;
+        result.unwrap_or_else(|| Err(StoreError::Unavailable("table: timed out".into())))
+    }
+
+    pub fn now(&self) -> u64 {
+        self.till.clock.now().as_secs()
     }
 }
 
 fn replay(payment: &Payment, receipt: &str) -> Sold {
     let (answer, receipt) = (payment.response.clone(), receipt.to_owned());
     Sold { answer, receipt, is_replay: true, is_new_settlement: false, unrecorded: None }
-}
-
-pub(crate) fn pending(error: StoreError) -> NoSale {
-    NoSale::Pending(error.to_string())
 }

@@ -1,17 +1,17 @@
-//! Everything that leaves the process: DynamoDB, Secrets Manager, HTTPS and the clock.
+//! DynamoDB and Secrets Manager.
 //!
 //! No client is built until its first call, so a request that needs none pays for none.
 
 mod aws;
-mod outside;
-mod random;
+mod error;
+mod record;
 mod secret;
 mod table;
 mod write;
 
 pub use aws_sdk_dynamodb::types::AttributeValue;
-pub use outside::{Clock, Https, Outside, Reply, SystemClock, Transport, Unreachable};
-pub use random::random_hex;
+pub use error::StoreError;
+pub use record::{EXPIRES_AT, Item, Key, PARTITION_KEY, SORT_KEY, decode, number};
 pub use secret::Secret;
-pub use table::{EXPIRES_AT, Item, Key, PARTITION_KEY, Page, SORT_KEY, StoreError, Table, decode, number};
+pub use table::{Page, Table};
 pub use write::Write;

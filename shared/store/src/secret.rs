@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use preflight_http::{BadSetting, Settings};
+use preflight_outside::{BadSetting, Clock, Outside, Settings};
 use tokio::sync::Mutex;
 
+use crate::StoreError;
 use crate::aws::{Account, kind_of};
-use crate::{Clock, Outside, StoreError};
 
 /// How long a rotated secret can go unnoticed.
 const REFRESH_AFTER: Duration = Duration::from_secs(300);

@@ -1,44 +1,18 @@
 //! A DynamoDB table, with consistent reads and conditional writes.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::Client;
-use aws_sdk_dynamodb::error::{BuildError, ProvideErrorMetadata, SdkError};
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
-use preflight_engine::{ErrorCode, Problem};
-use preflight_http::{BadSetting, Refusal, Settings};
-use serde::de::DeserializeOwned;
+use preflight_outside::{BadSetting, Outside, Settings};
 
-use crate::aws::{Account, kind_of};
-use crate::{Outside, Write};
-
-/// The name of every table's partition key.
-pub const PARTITION_KEY: &str = "pk";
-/// The name of every table's sort key.
-pub const SORT_KEY: &str = "sk";
-/// The attribute that DynamoDB deletes by. It deletes late, so readers compare it themselves.
-pub const EXPIRES_AT: &str = "expires_at";
-
-pub(crate) const FORMAT: &str = "format_version";
-pub(crate) const FORMAT_VERSION: u8 = 1;
+use crate::aws::Account;
+use crate::{Item, Key, PARTITION_KEY, SORT_KEY, StoreError, Write};
 
 /// The SDK does not retry conflicts or unprocessed keys, so these are tried this often here.
 const ATTEMPTS: u32 = 7;
-
-/// A stored record.
-pub type Item = HashMap<String, AttributeValue>;
-
-/// Where a record is stored.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Key {
-    /// The partition key.
-    pub partition: String,
-    /// The sort key.
-    pub sort: String,
-}
 
 /// Some records of one partition, in order.
 #[derive(Debug)]
@@ -49,59 +23,12 @@ pub struct Page {
     pub next: Option<String>,
 }
 
-/// Why a table call did not do what was asked.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum StoreError {
-    /// A condition was false, and nothing was written by this attempt.
-    #[error("table: a condition failed")]
-    ConditionFailed,
-    /// Other writers kept getting in the way.
-    #[error("table: too many conflicts")]
-    Contended,
-    /// The record is damaged, or was written by a later release.
-    #[error("table: a record has an unknown format")]
-    Unreadable,
-    /// The call failed. A write may have landed all the same.
-    #[error("{0}")]
-    Unavailable(String),
-}
-
 /// One table.
 #[derive(Debug)]
 pub struct Table {
     name: String,
     account: Account,
     client: OnceLock<Client>,
-}
-
-/// A number attribute.
-pub fn number(value: impl ToString) -> AttributeValue {
-    AttributeValue::N(value.to_string())
-}
-
-/// Reads a record. An unknown format fails, because taking it for "no record" could repeat a charge.
-pub fn decode<T: DeserializeOwned>(item: Item) -> Result<T, StoreError> {
-    if item.get(FORMAT) != Some(&number(FORMAT_VERSION)) {
-        return Err(StoreError::Unreadable);
-    }
-    serde_dynamo::from_item(item).map_err(|_| StoreError::Unreadable)
-}
-
-impl Key {
-    /// A key from its two parts.
-    pub fn new(partition: impl Into<String>, sort: impl Into<String>) -> Self {
-        Self { partition: partition.into(), sort: sort.into() }
-    }
-
-    pub(crate) fn to_item(&self) -> Item {
-        let parts = [(PARTITION_KEY, &self.partition), (SORT_KEY, &self.sort)];
-        parts.into_iter().map(|(name, value)| (name.to_owned(), AttributeValue::S(value.clone()))).collect()
-    }
-
-    fn is_of(&self, item: &Item) -> bool {
-        let has = |name: &str, value: &String| item.get(name).is_some_and(|part| part.as_s() == Ok(value));
-        has(PARTITION_KEY, &self.partition) && has(SORT_KEY, &self.sort)
-    }
 }
 
 impl Table {
@@ -195,31 +122,8 @@ impl Table {
     }
 }
 
-impl<E: ProvideErrorMetadata> From<SdkError<E>> for StoreError {
-    fn from(error: SdkError<E>) -> Self {
-        match error.code() {
-            Some("ConditionalCheckFailedException") => Self::ConditionFailed,
-            Some("TransactionConflictException" | "TransactionInProgressException") => Self::Contended,
-            _ => Self::Unavailable(format!("table: {}", kind_of(&error))),
-        }
-    }
-}
-
-impl From<BuildError> for StoreError {
-    fn from(error: BuildError) -> Self {
-        Self::Unavailable(format!("table: {error}"))
-    }
-}
-
 async fn back_off(attempt: u32) {
     if attempt > 0 {
         tokio::time::sleep(Duration::from_millis(fastrand::u64(1..=8 << attempt))).await;
-    }
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        let hint = "Send the same request again, with the same idempotency_key if it has one.";
-        Self::from(Problem::new(ErrorCode::StoreUnavailable, "The store is busy or out of reach.", hint)).because(error)
     }
 }

@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::error::BuildError;
 use aws_sdk_dynamodb::types::{AttributeValue, Put, TransactWriteItem, Update};
 use serde::Serialize;
 
-use crate::table::{FORMAT, FORMAT_VERSION, number};
+use crate::record::{FORMAT, FORMAT_VERSION, number};
 use crate::{Item, Key, StoreError};
 
 /// A put or an update, and the condition under which it happens.

@@ -11,5 +11,5 @@ pub use address::{Address, keccak_hex};
 pub use challenge::challenge;
 pub use header::{PAYMENT_REQUIRED, PAYMENT_RESPONSE, PAYMENT_SIGNATURE, encode_header};
 pub use network::Network;
-pub use payment::{Authorization, SignedPayment};
+pub use payment::{Authorization, SignedPayment, UnreadablePayment};
 pub use terms::{Mode, Price, Requirements, Tariff};

@@ -1,6 +1,6 @@
 //! The buyer's `PAYMENT-SIGNATURE` header, decoded so that its spelling no longer matters.
 
-use preflight_engine::{ErrorCode, Problem, canonical};
+use preflight_engine::canonical;
 use serde_json::{Map, Value, json};
 
 use crate::address::hex_bytes;
@@ -55,9 +55,14 @@ impl Authorization {
     }
 }
 
+/// The header holds no x402 version 2 payment.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("PAYMENT-SIGNATURE cannot be read: {0}.")]
+pub struct UnreadablePayment(String);
+
 impl SignedPayment {
     /// Reads the header. An error names the field, and never repeats a value.
-    pub fn decode(header: &[u8]) -> Result<Self, Problem> {
+    pub fn decode(header: &[u8]) -> Result<Self, UnreadablePayment> {
         let json = Some(header).filter(|header| header.len() <= MAX_HEADER_BYTES).and_then(decode_header);
         let message: Value = json
             .and_then(|json| serde_json::from_slice(&json).ok())
@@ -154,13 +159,12 @@ fn field<T>(
     pointer: &str,
     expected: &str,
     read: impl FnOnce(&Value) -> Option<T>,
-) -> Result<T, Problem> {
+) -> Result<T, UnreadablePayment> {
     message.pointer(pointer).and_then(read).ok_or_else(|| invalid(&format!("{pointer} must be {expected}")))
 }
 
-fn invalid(reason: &str) -> Problem {
-    let hint = "Send the request without the header, and sign the challenge with an x402 version 2 client.";
-    Problem::new(ErrorCode::InvalidPayment, format!("PAYMENT-SIGNATURE cannot be read: {reason}."), hint)
+fn invalid(reason: &str) -> UnreadablePayment {
+    UnreadablePayment(reason.to_owned())
 }
 
 fn decimal(value: &Value) -> Option<String> {

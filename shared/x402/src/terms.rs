@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use preflight_engine::Amount;
-use preflight_http::{BadSetting, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -52,14 +51,21 @@ pub struct Requirements {
     pub pay_to: Address,
 }
 
-impl Mode {
-    /// Reads `PAYMENT_MODE`.
-    pub fn from_settings(settings: &Settings) -> Result<Self, BadSetting> {
-        match settings.get("PAYMENT_MODE").map(str::to_ascii_lowercase).as_deref() {
-            None | Some("x402") => Ok(Self::X402),
-            Some("off") => Ok(Self::Off),
-            Some(_) => Err(BadSetting::new("PAYMENT_MODE", "expected x402 or off")),
+impl FromStr for Mode {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "x402" => Ok(Self::X402),
+            "off" => Ok(Self::Off),
+            _ => Err("expected x402 or off"),
         }
+    }
+}
+
+impl Default for Price {
+    fn default() -> Self {
+        Self(2_000)
     }
 }
 
@@ -87,25 +93,12 @@ impl fmt::Display for Price {
     }
 }
 
-impl Tariff {
-    /// Reads the mode, the price and the network.
-    pub fn from_settings(settings: &Settings) -> Result<Self, BadSetting> {
-        Ok(Self {
-            mode: Mode::from_settings(settings)?,
-            price: settings.optional("PRICE_USD")?.unwrap_or(Price(2_000)),
-            network: settings.optional("PAYMENT_NETWORK")?.unwrap_or_default(),
-        })
-    }
-}
-
 impl Requirements {
-    /// Reads the tariff and `PAY_TO`.
-    pub fn from_settings(settings: &Settings) -> Result<Self, BadSetting> {
-        let Tariff { price, network, .. } = Tariff::from_settings(settings)?;
-        let pay_to = Address::recipient(&settings.required::<String>("PAY_TO")?);
-        let pay_to = pay_to.map_err(|reason| BadSetting::new("PAY_TO", reason))?;
+    /// The payment of a tariff to a wallet. The error says why the text names none.
+    pub fn new(tariff: Tariff, pay_to: &str) -> Result<Self, &'static str> {
+        let (Tariff { price, network, .. }, pay_to) = (tariff, Address::recipient(pay_to)?);
         if pay_to == network.usdc() {
-            return Err(BadSetting::new("PAY_TO", "this is the USDC contract, not a wallet"));
+            return Err("this is the USDC contract, not a wallet");
         }
         Ok(Self { network, asset: network.usdc(), amount: price, pay_to })
     }

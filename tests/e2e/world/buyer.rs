@@ -1,7 +1,7 @@
 //! Signs payments and buys decisions.
 
 use base64::prelude::*;
-use preflight_store::Clock;
+use preflight_outside::Clock;
 use serde_json::{Value, json};
 
 use super::chain::USDC;

@@ -8,7 +8,7 @@ use agent_preflight::serve::store::Embedded;
 use axum::http::{Request, Response};
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, pending};
-use preflight_store::{Clock, Https, Reply, Transport, Unreachable};
+use preflight_outside::{Clock, Https, Reply, Transport, Unreachable};
 use serde_json::{Value, json};
 
 use super::World;

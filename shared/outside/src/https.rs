@@ -1,61 +1,16 @@
-//! The network and the clock, behind traits so that a local server or a test can stand in for them.
+//! The real network.
 
-use std::fmt::Debug;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Limited};
 
+use crate::{Reply, Transport, Unreachable};
+
 /// Far above any reply that is expected, and far below a function's memory.
 const MAX_REPLY_BYTES: usize = 4 << 20;
-
-/// A whole HTTP response, or the reason why none came.
-pub type Reply = Result<http::Response<Bytes>, Unreachable>;
-
-/// No response came. The reason never holds the URL, which can carry an API key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Unreachable(pub &'static str);
-
-/// Sends HTTP requests.
-pub trait Transport: Debug + Send + Sync {
-    /// Sends one request, once. The caller sets the time limit.
-    fn send(&self, request: http::Request<Bytes>) -> BoxFuture<'_, Reply>;
-}
-
-/// Tells the time of day.
-pub trait Clock: Debug + Send + Sync {
-    /// The time since the Unix epoch.
-    fn now(&self) -> Duration;
-}
-
-/// The world as a function sees it.
-#[derive(Clone, Debug)]
-pub struct Outside {
-    /// Carries every call: AWS, the facilitator and the chain.
-    pub transport: Arc<dyn Transport>,
-    /// Dates records and leases.
-    pub clock: Arc<dyn Clock>,
-}
-
-impl Outside {
-    /// The real network and the real time.
-    pub fn real() -> Self {
-        Self { transport: Arc::new(Https::default()), clock: Arc::new(SystemClock) }
-    }
-}
-
-/// The operating system's clock.
-#[derive(Debug)]
-pub struct SystemClock;
-
-impl Clock for SystemClock {
-    fn now(&self) -> Duration {
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
-    }
-}
 
 /// One connection pool, with built-in root certificates because loading the system's slows a cold start.
 #[derive(Debug, Default)]

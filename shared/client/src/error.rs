@@ -1,0 +1,37 @@
+//! How a call to the service fails.
+
+use preflight_engine::Problem;
+use preflight_outside::NoRandomness;
+
+/// Why the service gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// The base URL cannot be used.
+    #[error("{0}")]
+    BadUrl(&'static str),
+    /// The token cannot be sent.
+    #[error("the token has characters that a header cannot carry")]
+    BadToken,
+    /// The service refused the request.
+    #[error("{0}")]
+    Refused(Box<Problem<String>>),
+    /// No answer came, so the request may or may not have been carried out.
+    #[error("no answer from {url}: {reason} (is the service running, and is its URL right?)")]
+    Unreachable {
+        /// Where the request went.
+        url: String,
+        /// What went wrong.
+        reason: &'static str,
+    },
+    /// Something else answered.
+    #[error("{url} answered HTTP {status}: is it an Agent Preflight service?")]
+    Foreign {
+        /// Where the request went.
+        url: String,
+        /// The answer's status.
+        status: u16,
+    },
+    /// No idempotency key could be made.
+    #[error(transparent)]
+    NoRandomness(#[from] NoRandomness),
+}

@@ -1,0 +1,55 @@
+//! An order goes in, and a paid answer or the reason for none comes out.
+
+use preflight_engine::Problem;
+use preflight_store::StoreError;
+use preflight_x402::SignedPayment;
+
+/// A payment and what it is meant to buy.
+pub struct Order {
+    /// The decoded header.
+    pub payment: SignedPayment,
+    /// The hash of the canonical request.
+    pub request_hash: String,
+    /// The answer to release once it is paid for, or why the request gets none.
+    pub answer: Result<String, Problem>,
+}
+
+/// An answer that is paid for.
+#[derive(Debug)]
+pub struct Sold {
+    /// The response body.
+    pub answer: String,
+    /// The `PAYMENT-RESPONSE` header.
+    pub receipt: String,
+    /// Whether the answer comes from an earlier request's record.
+    pub is_replay: bool,
+    /// Whether this request was the one to learn that the money moved.
+    pub is_new_settlement: bool,
+    /// Why the table does not show the payment as paid yet.
+    pub unrecorded: Option<StoreError>,
+}
+
+/// Why no answer is released.
+#[derive(Debug)]
+pub enum NoSale {
+    /// The request is faulty. Nothing was charged.
+    BadRequest(Box<Problem>),
+    /// The payment is refused for this x402 reason, and a new one is welcome.
+    Refused(String),
+    /// The payment, or its identifier, belongs to another request.
+    AlreadyUsed,
+    /// Something of ours is down, and this request settled nothing. The text is for the log.
+    Unavailable(String),
+    /// The money may have moved. The text is for the log.
+    Pending(String),
+}
+
+impl From<StoreError> for NoSale {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+pub(crate) fn pending(error: StoreError) -> NoSale {
+    NoSale::Pending(error.to_string())
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result};
-use preflight_engine::envelope::MAX_BODY_BYTES;
+use preflight_engine::envelope::MAX_CALL_BYTES;
 use preflight_engine::{CheckRequest, Enforcement, ErrorBody, Problem, Proposal};
 use preflight_outside::Settings;
 use serde::Serialize;
@@ -25,7 +25,7 @@ pub fn decide(file: &Path) -> Result<ExitCode> {
 /// One byte over the limit is enough for the engine to refuse the body.
 fn read(file: &Path) -> Result<Vec<u8>> {
     let mut body = Vec::new();
-    let reading = terminal::open(file)?.take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut body);
+    let reading = terminal::open(file)?.take(MAX_CALL_BYTES as u64 + 1).read_to_end(&mut body);
     reading.with_context(|| format!("cannot read {}", file.display()))?;
     Ok(body)
 }

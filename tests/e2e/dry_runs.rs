@@ -103,3 +103,25 @@ async fn a_capability_gives_a_decision_its_schema_price_and_effects() {
         assert_eq!(decide(id, request.clone(), 1.0, json!([done, write])).await["decision"], after_write, "{request}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_misspelt_parameter_draws_a_warning_and_an_unknown_one_does_not() {
+    let instance = World::free().instance();
+    let params = json!({"query": "q", "num_results": 50, "contents": {"sumary": true}, "brandNew": 1});
+    let answer = instance.dry_run("exa.search", params).await.json;
+    let warnings = answer["warnings"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(warnings.iter().map(|it| &it["schema_pointer"])),
+        ["/params/contents/sumary", "/params/num_results"]
+    );
+    assert!(
+        answer["valid"] == true && warnings[1]["message"].as_str().unwrap().ends_with("Did you mean \"numResults\"?")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_capability_points_to_the_ways_around_the_catalog() {
+    let answer = World::free().instance().dry_run("maps.geocode", json!({})).await.json;
+    let hint = answer["error"]["hint"].as_str().unwrap();
+    assert!(hint.contains("wallet.agent_budget.reserve") && hint.contains("CATALOG_PATH"), "{hint}");
+}

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use preflight_docs::{GUIDE, examples};
-use preflight_engine::schema::Schema;
+use preflight_engine::schema::{Document, Schema};
 use serde_json::Value;
 
 use crate::world::{OPERATOR_KEY, World};
@@ -42,8 +42,8 @@ async fn every_example_runs_as_shown_and_within_the_openapi_document() {
             .map_or(&openapi["paths"]["/v1/capabilities/{id}"]["get"], |path| &openapi["paths"][path]["post"]);
         let reference =
             operation["responses"][example.status]["content"]["application/json"]["schema"]["$ref"].as_str().unwrap();
-        let schema = Schema::compile(openapi.pointer(&reference[1..]).unwrap(), "").unwrap();
-        assert_eq!(schema.validate(&answer.json, "").unwrap().errors, [], "{line}");
+        let schema = Schema::compile(openapi.pointer(&reference[1..]).unwrap().clone(), "").unwrap();
+        assert_eq!(schema.validate(&Document::new(&answer.json, "")).unwrap().errors, [], "{line}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! MCP on the wire. The official clients run in `tests/interop`.
 
-use preflight_engine::schema::Schema;
+use preflight_engine::schema::{Document, Schema};
+use preflight_engine::{CheckRequest, NoCatalog, Proposal};
 use serde_json::{Value, json};
 
 use crate::world::World;
@@ -31,7 +32,11 @@ async fn each_tool_answers_as_its_route_does_and_within_its_schemas() {
         assert_eq!(serde_json::from_str::<Value>(result["content"][0]["text"].as_str().unwrap()).unwrap(), structured);
         let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap();
         for (schema, value) in [(&tool["inputSchema"], &arguments), (&tool["outputSchema"], &structured)] {
-            assert_eq!(Schema::compile(schema, "").unwrap().validate(value, "").unwrap().errors, [], "{name}");
+            assert_eq!(
+                Schema::compile(schema.clone(), "").unwrap().validate(&Document::new(value, "")).unwrap().errors,
+                [],
+                "{name}"
+            );
         }
         assert_eq!(tool["annotations"]["readOnlyHint"], true);
         (structured["audit_id"], over_http["audit_id"]) = (Value::Null, Value::Null);
@@ -119,5 +124,35 @@ async fn the_local_server_refuses_a_foreign_host_or_origin() {
             status,
             "{value}"
         );
+    }
+}
+
+#[tokio::test]
+async fn the_reported_cases_get_the_librarys_answers_within_the_services_limits() {
+    let (instance, folder) = (World::free().instance(), concat!(env!("CARGO_MANIFEST_DIR"), "/cases"));
+    let read = |name: &str| std::fs::read_to_string(format!("{folder}/{name}")).unwrap();
+    for case in serde_json::from_str::<Vec<Value>>(&read("index.json")).unwrap() {
+        let (name, body) = (case["args"][1].as_str().unwrap(), read(case["args"][1].as_str().unwrap()));
+        let (tool, route, answer) = if case["args"][0] == "check" {
+            (
+                "check_request",
+                "POST /check-request",
+                json!(CheckRequest::from_json(body.as_bytes()).unwrap().check().unwrap()),
+            )
+        } else {
+            let verdict = Proposal::from_json(body.as_bytes(), &NoCatalog).unwrap().decide();
+            ("preflight_tool_call", "POST /v0.2/preflight/tool-call", json!(verdict))
+        };
+        // Spliced in as text, so that large numbers keep their digits.
+        let message = call(tool, json!("BODY")).to_string().replace("\"BODY\"", &body);
+        let (over_http, over_mcp) =
+            (instance.send(route, &[], body).await, instance.send("POST /mcp", &[], message).await);
+        match name {
+            "large-argument.json" => assert_eq!([over_http.status, over_mcp.status], [413; 2]),
+            "many-values.json" => {
+                assert_eq!((over_http.status, &over_mcp.json["result"]["isError"]), (400, &json!(true)))
+            }
+            _ => assert_eq!([&over_http.json, &over_mcp.json["result"]["structuredContent"]], [&answer; 2], "{name}"),
+        }
     }
 }

@@ -16,7 +16,7 @@ def decisions(output):
 
 def test_python_guards_an_mcp_session(free):
     output = run(sys.executable, "examples/python/main.py", env={"PREFLIGHT_URL": free.url})
-    assert decisions(output) == ["allow", "reuse", "allow", "allow", "advise", "block"]
+    assert decisions(output) == ["allow", "reuse", "allow", "allow", "advise", "advise"]
     assert "buy milk" in output.splitlines()[3]
 
 
@@ -27,9 +27,10 @@ def test_typescript_pays_once_for_each_decision_even_through_a_lost_reply(chain,
     assert chain.balance(seller["PAY_TO"]) == 3 * PRICE
 
 
-def test_rust_embeds_the_engine():
-    output = run("cargo", "run", "--quiet", "--example", "guard")
-    assert decisions(output) == ["Allow", "Reuse", "Allow", "Allow", "Block"]
+def test_rust_guards_a_function():
+    first, reused, _, refused, totals = run("cargo", "run", "--quiet", "--example", "guard").splitlines()
+    assert reused.startswith(first) and "reused" in reused and "$0.004 of the budget is left" in refused
+    assert totals == "Spent $0.016, saved $0.008."
 
 
 def test_each_command_in_the_readme_prints_what_is_shown(free):

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from support import DECIDE, EVENT_ANSWERS, SEARCH, run
 
-from harness.paths import PREFLIGHT, load_event
+from harness.paths import PREFLIGHT, ROOT, load_event
 
 DATA = os.environ.get("PREFLIGHT_TEST_DATA")
 pytestmark = pytest.mark.skipif(not DATA, reason="PREFLIGHT_TEST_DATA is not set")
@@ -109,6 +109,7 @@ def test_real_traces_have_no_wrong_skip(post):
     seen = Counter()
     for episode in load("agent-traces.json"):
         entries = []
+        seen.update(calls=len(episode))
         for step, call in enumerate(episode):
             definition = {"name": call["tool"], "inputSchema": {}, "annotations": {"readOnlyHint": call["readOnly"]}}
             history = [{**entry, "ageSeconds": step - at} for at, entry in enumerate(entries)]
@@ -130,8 +131,9 @@ def test_real_traces_have_no_wrong_skip(post):
                     "resultReference": "kept",
                 }
             )
-    print(dict(seen))
-    assert seen["flagged"] > seen["three_in_a_row"]
+    assert seen == {"calls": 572, "repeats": 16, "flagged": 12, "skipped": 5, "three_in_a_row": 0}
+    stated = f"On {seen['calls']} calls of real agents it made no wrong skip, and skipped {seen['skipped']} of the "
+    assert f"{stated}{seen['repeats']} identical repeats" in (ROOT / "README.md").read_text()
 
 
 def test_replay_finds_no_wrong_skip_in_them_either():

@@ -1,4 +1,4 @@
-//! `preflight replay`: runs the tool calls of real transcripts through the engine, to see whether asking pays.
+//! `preflight replay`: runs the tool calls of real transcripts through the guard, to see whether asking pays.
 
 mod table;
 

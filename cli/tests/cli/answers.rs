@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{is_safe_for_a_terminal, run};
 
@@ -9,7 +9,7 @@ fn check_exits_with_0_1_or_2() {
     assert_eq!([json!("a"), json!(1)].map(status), [0, 1]);
     let malformed = run(&["check", "-"], "{");
     assert_eq!((malformed.status, &malformed.json["error"]["code"]), (2, &json!("invalid_json")));
-    assert_eq!(run(&["check"], " ".repeat(1 << 20)).json["error"]["code"], "payload_too_large");
+    assert_eq!(run(&["check"], " ".repeat(17 << 20)).json["error"]["code"], "payload_too_large");
     let missing = run(&["check", "no-such-file.json"], "");
     assert!(missing.status == 2 && missing.errors.contains("no-such-file.json"));
 }
@@ -37,4 +37,22 @@ fn a_callers_text_cannot_steer_the_terminal() {
     let output = run(&["check"], json!({"request": {name: 1}, "schema": {}}).to_string());
     assert!(is_safe_for_a_terminal(&output.text) && is_safe_for_a_terminal(&output.errors));
     assert_eq!(output.json["error"]["schema_pointer"], format!("/request/{name}"));
+}
+
+#[test]
+fn every_reported_case_gets_its_answer() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cases");
+    let read = |name: &str| std::fs::read(format!("{folder}/{name}")).unwrap();
+    for case in serde_json::from_slice::<Vec<Value>>(&read("index.json")).unwrap() {
+        let output = run(&[case["args"][0].as_str().unwrap()], read(case["args"][1].as_str().unwrap()));
+        for (name, wanted) in case["expected"].as_object().unwrap() {
+            let holds = match name.as_str() {
+                "exit" => *wanted == output.status,
+                "decision_in" => wanted.as_array().unwrap().contains(&output.json["decision"]),
+                "stdout_lacks" => !output.text.contains(wanted.as_str().unwrap()),
+                field => output.json[field] == *wanted,
+            };
+            assert!(holds, "{case}: {}", output.text);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use crate::{is_safe_for_a_terminal, run};
 
 type Call = (&'static str, &'static str);
 
-/// Tools and their results. The third read can be reused, and the second write is a duplicate.
+/// Tools and their results. The third read can be reused.
 const CALLS: [Call; 6] = [("read", "a"), ("write", "ok"), ("read", "b"), ("read", "b"), ("write", "ok"), ("poll", "x")];
 
 fn openai(calls: &[Call]) -> Vec<Value> {
@@ -69,7 +69,7 @@ fn every_way_of_saving_a_conversation_gives_the_same_counts() {
         ("growing requests", lines((0..=12).step_by(2).map(exchange))),
         ("chained responses", lines((0..=12).step_by(2).map(chained))),
     ] {
-        assert_eq!(totals(input), [6, 1, 1, 0], "{shape}");
+        assert_eq!(totals(input), [6, 1, 0, 0], "{shape}");
     }
 }
 
@@ -87,8 +87,7 @@ fn conversations_share_no_history() {
 
 #[test]
 fn a_skip_that_the_transcript_disproves_saves_nothing() {
-    let calls =
-        [("poll", "queued"), ("poll", "done"), ("read", "Error: no such id"), ("read", "Error: no such id (2)")];
+    let calls = [("poll", "queued"), ("poll", "done"), ("read", "a"), ("read", "a")];
     let prices = ["replay", "-", "--read-only", "poll,read", "--price", "0.01", "--price", "read=$0.05", "--json"];
     let report = run(&prices, lines(openai(&calls))).json;
     assert_eq!(
@@ -99,12 +98,21 @@ fn a_skip_that_the_transcript_disproves_saves_nothing() {
         ["savings_usd", "fees_usd", "net_savings_usd"].map(|name| report["total"][name].as_f64().unwrap()),
         [0.05, 0.008, 0.042]
     );
-    assert_eq!(report["tools"]["read"]["reasons"], json!({"RETRY_CAP_REACHED": 1}));
+    assert_eq!(report["tools"]["read"]["reasons"], json!({"FRESH_PRIOR_RESULT": 1}));
 }
 
 #[test]
-fn a_passing_failure_blocks_nothing() {
-    assert_eq!(totals(lines(openai(&[("read", "Error: 429 Too Many Requests"), ("read", "a")]))), [2, 0, 0, 0]);
+fn a_failure_blocks_nothing() {
+    for error in ["Error: 429 Too Many Requests, retry after 60s", "Error: no such id"] {
+        assert_eq!(totals(lines(openai(&[("read", error), ("read", "a")]))), [2, 0, 0, 0]);
+    }
+}
+
+#[test]
+fn a_question_about_a_write_in_doubt_is_advice() {
+    let mut messages = anthropic(&[("write", "timed out"), ("write", "ok")]);
+    messages[1]["content"][0]["is_error"] = true.into();
+    assert_eq!(totals(lines(messages)), [2, 0, 1, 0]);
 }
 
 #[test]

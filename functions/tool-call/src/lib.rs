@@ -60,7 +60,7 @@ impl App {
         match shop {
             Some(shop) => Box::pin(shop.sell(request, &body, &self.catalog)).await,
             None => {
-                let verdict = Proposal::from_json(&body, &*self.catalog)?.decide();
+                let verdict = Proposal::from_request(&body, &*self.catalog)?.decide();
                 Ok(Logged::of(&verdict).attach(json(&verdict)))
             }
         }

@@ -41,7 +41,7 @@ impl Shop {
             Refusal::new(Code::InvalidPayment, unreadable.to_string(), hint)
         })?;
         let request_hash = canonical::hash(&envelope::read_value(body)?);
-        let verdict = Proposal::from_json(body, catalog).map(|proposal| proposal.decide());
+        let verdict = Proposal::from_request(body, catalog).map(|proposal| proposal.decide());
         let logged = verdict.as_ref().map(Logged::of).unwrap_or_default();
         let answer = verdict.map(|verdict| serde_json::to_string(&verdict).unwrap_or_default());
         let (shop, order) = (self.clone(), Order { payment, request_hash, answer });

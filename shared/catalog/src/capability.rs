@@ -1,12 +1,14 @@
 //! A capability, as its data file states it and as `describe` returns it.
 
+use preflight_engine::Amount;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Decimal;
 use crate::condition::Conditions;
-use crate::price::Price;
+use crate::kept_schema::KeptSchema;
+use crate::money::Decimal;
+use crate::price::{Price, Quote};
 
 /// The contract of one capability.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -23,7 +25,7 @@ pub struct Capability {
     pub sample: bool,
     /// The JSON Schema of its params.
     #[schemars(with = "serde_json::Map<String, Value>")]
-    pub input_schema: Value,
+    pub input_schema: KeptSchema,
     /// Whether invoke needs a dry run first.
     pub dry_run: DryRunSupport,
     /// How it is charged.
@@ -129,6 +131,20 @@ impl Capability {
     /// Whether the service carries this out itself, as it does the wallet and handover operations.
     pub fn runs_here(&self) -> bool {
         ["wallet.", "handover."].iter().any(|prefix| self.capability_id.starts_with(prefix))
+    }
+
+    /// What a call can cost, unless the capability is free.
+    pub fn quote(&self, params: &Value) -> Option<Quote<'_>> {
+        self.price.as_ref().map(|price| price.of(params))
+    }
+
+    /// Whether a person has to approve a call that can cost this much.
+    pub fn needs_approval(&self, amount_max: Amount) -> bool {
+        match self.approval {
+            Approval::Never => false,
+            Approval::Always => true,
+            Approval::Above(threshold) => amount_max > threshold.0,
+        }
     }
 
     pub(crate) fn effects_of(&self, params: &Value) -> impl Iterator<Item = &EffectRule> {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use preflight_engine::envelope::{Count, Id};
+use preflight_engine::schema::Document;
 use preflight_engine::wording::{nearest, quote};
 use preflight_engine::{CatalogTool, ErrorCode, Problem, ToolCatalog};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{Billing, Capability, DryRun, DryRunRequest, DryRunSupport};
 
@@ -86,8 +86,12 @@ impl Catalog {
     /// The capability with this id, and with this version if one is named.
     pub fn describe(&self, id: &str, version: Option<&str>) -> Result<&Capability, Problem> {
         let Some(capability) = self.position(id).ok().and_then(|position| self.0[position].capability()) else {
-            let nearest = nearest(id, self.0.iter().map(|entry| &*entry.id)).unwrap_or_default();
-            let hint = format!("The nearest id is {}. GET /v1/capabilities lists them all.", quote(nearest));
+            let nearest = self.nearest(id).unwrap_or_default();
+            let hint = format!(
+                "The nearest id is {}. GET /v1/capabilities lists them all. For any other tool, hold its cost with \
+                 wallet.agent_budget.reserve, or have the operator add its file under CATALOG_PATH.",
+                quote(nearest)
+            );
             return Err(Problem::new(ErrorCode::NotFound, format!("There is no capability {}.", quote(id)), hint)
                 .at("/capability_id"));
         };
@@ -100,6 +104,11 @@ impl Catalog {
                 Err(Problem::new(ErrorCode::NotFound, message, hint).at("/version"))
             }
         }
+    }
+
+    /// The id that is spelt most like this one.
+    pub fn nearest(&self, id: &str) -> Option<&str> {
+        nearest(id, self.0.iter().map(|entry| &*entry.id))
     }
 
     /// Dry-runs a call at the Unix time `now`.
@@ -137,8 +146,8 @@ impl Entry {
 }
 
 impl ToolCatalog for Catalog {
-    fn judge(&self, capability_id: &str, request: &Value, pointer: &str) -> Result<CatalogTool, String> {
+    fn judge(&self, capability_id: &str, arguments: &Document<'_>) -> Result<CatalogTool, String> {
         let capability = self.describe(capability_id, None).map_err(|unknown| unknown.hint.into_string())?;
-        Ok(capability.as_tool(request, pointer))
+        Ok(capability.as_tool(arguments))
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use preflight_engine::schema::Schema;
+use preflight_engine::schema::Document;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::kept_schema::KeptSchema;
+
 /// A JSON Schema for each of some JSON Pointers into the params. An absent or null value matches nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Conditions(pub BTreeMap<String, Value>);
+pub struct Conditions(#[schemars(with = "BTreeMap<String, Value>")] pub BTreeMap<String, KeptSchema>);
 
 impl Conditions {
     pub fn is_empty(&self) -> bool {
@@ -29,7 +31,7 @@ impl Conditions {
     fn results(&self, params: &Value) -> impl Iterator<Item = Option<bool>> {
         self.0.iter().map(|(pointer, schema)| match params.pointer(pointer) {
             None | Some(Value::Null) => Some(false),
-            Some(value) => Some(Schema::compile(schema, "").ok()?.validate(value, "").ok()?.errors.is_empty()),
+            Some(value) => Some(schema.validate(&Document::new(value, "")).ok()?.errors.is_empty()),
         })
     }
 }

@@ -1,12 +1,12 @@
 //! Works out what a call would do and cost.
 
-use preflight_engine::schema::{Limit, Schema, SchemaError};
-use preflight_engine::{Amount, CatalogTool, ErrorCode, Issue, Problem};
+use preflight_engine::schema::Document;
+use preflight_engine::{Amount, Arguments, CatalogTool, Detail, Effects, ErrorCode, Problem};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Approval, CallDigest, Capability, Cost, Currency, DryRunSupport, Effect};
+use crate::{CallDigest, Capability, Cost, Currency, DryRunSupport, Effect, misspelling};
 
 const PARAMS: &str = "/params";
 
@@ -21,7 +21,7 @@ pub struct Plan {
     pub needs_approval: bool,
 }
 
-/// The result of a dry run. When `valid` is false it has only `violations` and empty `effects`.
+/// The result of a dry run. When `valid` is false it has only `violations`, any `warnings`, and empty `effects`.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct DryRun {
     /// The version of this response's shape.
@@ -47,6 +47,9 @@ pub struct DryRun {
     /// What to correct. `details` lists every faulty field.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub violations: Vec<Violation>,
+    /// Parameters that look like misspellings of known ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Detail>,
     /// What the call would do.
     pub effects: Vec<Effect>,
 }
@@ -63,12 +66,13 @@ pub struct Violation {
 impl Capability {
     /// Checks the params and prices the call.
     pub fn plan(&self, params: &Value) -> Result<Plan, Problem> {
-        let issues = self.issues(params, PARAMS).map_err(|limit| limit.into_problem(PARAMS))?;
+        let report = self.input_schema.validate(&Document::new(params, PARAMS));
+        let issues = report.map_err(|limit| Problem::over_limit(limit, PARAMS))?.errors;
         let hint = "Correct every field in `details`. Describe the capability to see its input_schema.";
         if let Some(problem) = Problem::from_issues(issues, hint) {
             return Err(problem);
         }
-        let (cost, assumptions) = self.price.as_ref().map(|price| price.of(params)).unzip();
+        let (cost, assumptions) = self.quote(params).map(|quote| (quote.cost, quote.assumptions)).unzip();
         let effect = |kind: &str, resource: &str, description: &str| Effect {
             kind: kind.to_owned(),
             resource: resource.to_owned(),
@@ -76,11 +80,7 @@ impl Capability {
         };
         let own = self.effects_of(params).map(|rule| effect(&rule.kind, &rule.resource, &rule.description));
         let assumed = assumptions.into_iter().flatten().map(|text| effect("cost_assumption", "estimate", text));
-        let needs_approval = match self.approval {
-            Approval::Never => false,
-            Approval::Always => true,
-            Approval::Above(threshold) => cost.is_some_and(|cost| cost.amount_max.0 > threshold.0),
-        };
+        let needs_approval = self.needs_approval(cost.map_or(Amount::ZERO, |cost| cost.amount_max.0));
         Ok(Plan { cost, effects: own.chain(assumed).collect(), needs_approval })
     }
 
@@ -93,6 +93,7 @@ impl Capability {
         }
         let plan = self.plan(params);
         let audit_id = CallDigest::new(self, params).audit_id(plan.is_ok(), now);
+        let warnings = misspelling::find(self, params, PARAMS);
         match plan {
             Ok(plan) => Ok(DryRun {
                 interface_version: Some("1.0"),
@@ -103,35 +104,30 @@ impl Capability {
                 would_require_approval: Some(plan.needs_approval),
                 estimated_cost: plan.cost,
                 violations: Vec::new(),
+                warnings,
                 effects: plan.effects,
             }),
             Err(problem) if problem.code == ErrorCode::ValidationError => {
-                Ok(DryRun { violations: vec![Violation { problem, audit_id }], ..DryRun::default() })
+                Ok(DryRun { violations: vec![Violation { problem, audit_id }], warnings, ..DryRun::default() })
             }
             Err(problem) => Err(problem),
         }
     }
 
     /// What the decision rules need to know about a call.
-    pub(crate) fn as_tool(&self, request: &Value, pointer: &str) -> CatalogTool {
-        let max_cost_usd = match &self.price {
-            None => Some(Amount::ZERO),
-            Some(price) => (price.currency == Currency::Usd).then(|| price.of(request).0.amount_max.0.min(Amount::MAX)),
-        };
-        let kinds: Vec<_> = self.effects_of(request).map(|effect| effect.kind.as_str()).collect();
+    pub(crate) fn as_tool(&self, request: &Document<'_>) -> CatalogTool {
+        let cost = self.quote(request.value()).map(|quote| quote.cost);
+        let amount_max = cost.map_or(Amount::ZERO, |cost| cost.amount_max.0);
+        let kinds: Vec<_> = self.effects_of(request.value()).map(|effect| effect.kind.as_str()).collect();
         CatalogTool {
-            issues: self.issues(request, pointer),
-            is_read_only: kinds.iter().all(|kind| *kind == "read"),
-            has_no_effects: kinds.is_empty(),
-            max_cost_usd,
-        }
-    }
-
-    fn issues(&self, params: &Value, pointer: &str) -> Result<Vec<Issue>, Limit> {
-        match Schema::compile(&self.input_schema, pointer) {
-            Ok(schema) => schema.validate(params, pointer).map(|report| report.errors),
-            Err(SchemaError::Unusable(issues)) => Ok(issues),
-            Err(SchemaError::OverLimit(limit)) => Err(limit),
+            arguments: Arguments::strictly(self.input_schema.validate(request), request.pointer()),
+            effects: match kinds[..] {
+                [] => Effects::None,
+                _ if kinds.iter().all(|kind| *kind == "read") => Effects::Reads,
+                _ => Effects::Writes,
+            },
+            max_cost_usd: cost.is_none_or(|cost| cost.currency == Currency::Usd).then_some(amount_max.min(Amount::MAX)),
+            needs_approval: self.needs_approval(amount_max),
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use preflight_engine::schema::{Schema, SchemaError};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::condition::Conditions;
+use crate::kept_schema::KeptSchema;
 use crate::{Approval, Capability, CostClass, PreflightLevel};
 
 /// A fault in a capability file.
@@ -41,7 +41,7 @@ impl Capability {
         let is_free = level == PreflightLevel::None;
         require(is_name(&self.capability_id), "/capability_id", "use 1 to 100 letters, digits, dots, - or _")?;
         require(is_name(&self.version), "/version", "use a version such as 1.0.0")?;
-        require(self.input_schema.is_object(), "/input_schema", "expected a JSON Schema object")?;
+        require(self.input_schema.source().is_object(), "/input_schema", "expected a JSON Schema object")?;
         require(is_free == self.price.is_none(), "/billing/preflight", "use none exactly when there is no price")?;
         let is_free_class = self.billing.cost_class == CostClass::Free;
         require(is_free == is_free_class, "/billing/cost_class", "use free exactly when preflight is none")?;
@@ -69,7 +69,8 @@ impl Capability {
                 factor.count.iter().try_for_each(|pointer| check_pointer(pointer, &format!("{at}/per")))?;
             }
         }
-        Ok(())
+        let mut reported = self.price.iter().flat_map(|price| &price.reported).flat_map(|reported| &reported.at);
+        reported.try_for_each(|pointer| check_pointer(pointer, "/price/reported/at"))
     }
 }
 
@@ -92,8 +93,8 @@ fn check_conditions(conditions: &Conditions, at: &str) -> Result<(), Fault> {
     })
 }
 
-fn check_schema(schema: &Value, at: &str) -> Result<(), Fault> {
-    match Schema::compile(schema, at) {
+fn check_schema(schema: &KeptSchema, at: &str) -> Result<(), Fault> {
+    match Schema::compile(schema.source().clone(), at) {
         Ok(_) => Ok(()),
         Err(SchemaError::OverLimit(limit)) => Err((at.to_owned(), limit.to_string())),
         Err(SchemaError::Unusable(issues)) => {

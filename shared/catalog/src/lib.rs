@@ -6,6 +6,8 @@ mod catalog;
 mod condition;
 mod dry_run;
 mod file;
+mod kept_schema;
+mod misspelling;
 mod money;
 mod price;
 mod proof;
@@ -15,5 +17,7 @@ pub use capability::{Approval, Billing, Capability, CostClass, DryRunSupport, Ef
 pub use catalog::{Catalog, DescribeRequest, ListRequest, Listing};
 pub use dry_run::{DryRun, Plan};
 pub use file::FileError;
+pub use kept_schema::KeptSchema;
 pub use money::{Cost, Currency, Decimal};
+pub use price::Quote;
 pub use proof::CallDigest;

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use preflight_engine::Amount;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,6 +26,30 @@ pub struct Price {
     /// What some calls cost on top.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub terms: Vec<Term>,
+    /// Where a result states what its call cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported: Option<Reported>,
+}
+
+/// The place in a result where the provider states what it charged.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reported {
+    /// JSON Pointers into the result. The first that holds a number gives the units that were used.
+    pub at: Vec<String>,
+    /// The charge for one unit.
+    pub amount: Decimal,
+}
+
+/// What one call can cost.
+#[derive(Clone, Debug)]
+pub struct Quote<'a> {
+    /// The least and the most.
+    pub cost: Cost,
+    /// The most, without the terms that rest on an assumed cap.
+    pub without_assumptions: Amount,
+    /// Those caps, in words.
+    pub assumptions: Vec<&'a str>,
 }
 
 /// One charge on top of the base.
@@ -62,7 +87,7 @@ pub struct Term {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Factor {
-    /// JSON Pointers whose values are added up: a number as itself, a list as its length, anything else as 1.
+    /// JSON Pointers whose values are added up: a number as itself, even in quotes, a list as its length, anything else as 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub count: Vec<String>,
     /// The count when none of them is present.
@@ -71,18 +96,39 @@ pub struct Factor {
 }
 
 impl Price {
-    /// The cost of a call, and the assumptions that its upper bound rests on.
-    pub(crate) fn of(&self, params: &Value) -> (Cost, Vec<&str>) {
-        let (mut min, mut max, mut assumptions) = (self.base.0, self.base.0, Vec::new());
+    /// The cost that a call's result states, if it states one.
+    pub fn reported_in(&self, result: &str) -> Option<Amount> {
+        let Reported { at, amount } = self.reported.as_ref()?;
+        let result: Value = serde_json::from_str(result).ok()?;
+        let units = Amount::try_from(at.iter().find_map(|pointer| result.pointer(pointer)?.as_f64())?).ok()?;
+        Some(Amount::from_nanos(units.nanos() * amount.0.nanos() / 1_000_000_000))
+    }
+
+    /// The JSON Pointers of the parameters that it reads.
+    pub(crate) fn pointers(&self) -> impl Iterator<Item = &str> {
+        let pointers = self.terms.iter().flat_map(|term| {
+            let counted = term.per.iter().flat_map(|factor| &factor.count);
+            term.when.0.keys().chain(term.unless.0.keys()).chain(counted)
+        });
+        pointers.map(String::as_str)
+    }
+
+    pub(crate) fn of(&self, params: &Value) -> Quote<'_> {
+        let (mut min, mut max, mut without_assumptions) = (self.base.0, self.base.0, self.base.0);
+        let mut assumptions = Vec::new();
         for term in self.terms.iter().filter(|term| term.when.all_hold(params) && term.unless.none_holds(params)) {
             let charge = term.amount.0.times(term.blocks(params));
             max = max + charge;
             if !term.depends_on_result {
                 min = min + charge;
             }
-            assumptions.extend(term.assumption.as_deref());
+            match &term.assumption {
+                Some(assumption) => assumptions.push(assumption.as_str()),
+                None => without_assumptions = without_assumptions + charge,
+            }
         }
-        (Cost { amount_min: Decimal(min), amount_max: Decimal(max), currency: self.currency }, assumptions)
+        let cost = Cost { amount_min: Decimal(min), amount_max: Decimal(max), currency: self.currency };
+        Quote { cost, without_assumptions, assumptions }
     }
 }
 
@@ -99,6 +145,8 @@ impl Factor {
             Value::Null => None,
             Value::Number(number) => number.as_f64().map(|count| count.ceil() as u64),
             Value::Array(items) => Some(items.len() as u64),
+            // Many servers read "50" as 50.
+            Value::String(text) => Some(text.parse().map_or(1, |count: f64| (count.ceil() as u64).max(1))),
             _ => Some(1),
         });
         counts.reduce(u64::saturating_add).unwrap_or(self.default)

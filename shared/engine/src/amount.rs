@@ -8,7 +8,8 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::envelope::MAX_NUMBER;
+/// The largest number in an envelope.
+pub const MAX_NUMBER: u64 = 1_000_000_000;
 
 const DECIMALS: usize = 9;
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
@@ -116,6 +117,18 @@ impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         f64::deserialize(deserializer)?.try_into().map_err(de::Error::custom)
     }
+}
+
+/// Reads a result, such as a net saving, which may be below zero.
+pub(crate) fn signed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Amount, D::Error> {
+    let number = f64::deserialize(deserializer)?;
+    let size = Amount::try_from(number.abs()).map_err(de::Error::custom)?;
+    Ok(if number < 0.0 { Amount::ZERO - size } else { size })
+}
+
+/// Reads a balance, where an overdraft leaves nothing to spend.
+pub(crate) fn at_least_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Amount, D::Error> {
+    f64::deserialize(deserializer)?.max(0.0).try_into().map_err(de::Error::custom)
 }
 
 impl JsonSchema for Amount {

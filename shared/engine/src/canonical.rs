@@ -16,6 +16,14 @@ pub fn hash(value: &Value) -> String {
     sha256_hex(&to_bytes(value))
 }
 
+/// SHA-256 of a name and the canonical text of a value, for a key that never leaves the process.
+pub fn digest(name: &str, value: &Value) -> [u8; 32] {
+    let mut out = Vec::with_capacity(256);
+    write_scalar(&mut out, name);
+    write_value(&mut out, value);
+    Sha256::digest(out).into()
+}
+
 /// [`hash`] of the object with these members, without copying them into one.
 pub fn hash_object<'a>(members: impl IntoIterator<Item = (&'a str, &'a Value)>) -> String {
     let mut out = Vec::with_capacity(256);
@@ -29,17 +37,6 @@ pub fn sha256_hex(bytes: &[u8]) -> String {
     // The buffer is exactly twice as long as the digest, so encoding cannot fail.
     let _ = hex::encode_to_slice(Sha256::digest(bytes), &mut digits);
     str::from_utf8(&digits).unwrap_or_default().to_owned()
-}
-
-/// Whether the value holds a number so large that parsing may have rounded it onto another.
-pub(crate) fn may_collide(value: &Value) -> bool {
-    const LAST_EXACT_FLOAT: f64 = ((1_u64 << 53) - 1) as f64;
-    match value {
-        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() > LAST_EXACT_FLOAT),
-        Value::Array(items) => items.iter().any(may_collide),
-        Value::Object(members) => members.values().any(may_collide),
-        _ => false,
-    }
 }
 
 fn write_value(out: &mut Vec<u8>, value: &Value) {

@@ -1,32 +1,42 @@
 //! The judgement behind Agent Preflight: is a call valid, a repeat, a known failure, affordable?
 //!
-//! The crate does no I/O and reads no clock, so an agent can embed it and get the service's answers.
+//! The crate does no I/O and reads no clock, so an agent can embed it and get the service's answers. The caller keeps
+//! the history. `preflight-guard` keeps it for you.
 //!
 //! ```
-//! use preflight_engine::{Decision, NoCatalog, Proposal};
+//! use preflight_engine::{Budget, Decision, NoCatalog, Proposal, Tool, ToolCall};
 //!
-//! let request = br#"{
-//!     "runId": "run-1", "stepId": "step-1", "budget": {"remainingUsd": 0.005},
-//!     "tool": {"provider": "search", "operation": "web_search",
-//!              "request": {"query": "rust"}, "estimatedExternalCostUsd": 0.01}
-//! }"#;
-//! let verdict = Proposal::from_json(request, &NoCatalog)?.decide();
-//! assert_eq!(verdict.decision, Decision::Defer);
-//! # Ok::<(), preflight_engine::Problem>(())
+//! let arguments = [("query".to_owned(), "rust".into())].into_iter().collect();
+//! let search = Tool::new("search".parse()?, "web_search".parse()?, arguments, "0.01".parse()?);
+//! let call = ToolCall::new("run-1".parse()?, "step-1".parse()?, search, Budget::new("0.005".parse()?));
+//! assert_eq!(Proposal::new(call, &NoCatalog)?.decide().decision, Decision::Defer);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`Proposal::from_json`] reads the same call from JSON.
 
+mod aliases;
 mod amount;
+mod arguments;
 pub mod canonical;
-mod check;
+mod decision;
 pub mod envelope;
-mod issue;
+mod fingerprint;
+pub mod history;
+mod message;
 mod problem;
-pub mod schema;
-mod tool_call;
-pub mod wording;
+mod rules;
+mod situation;
+mod tool;
+mod wire;
 
 pub use amount::{Amount, InvalidAmount};
-pub use check::{CheckReport, CheckRequest, ProposedRequest};
-pub use issue::{Issue, IssueCode};
+pub use arguments::{Arguments, InputSchema};
+pub use decision::{Decision, Enforcement, ReasonCode};
+pub use fingerprint::fingerprint;
+pub use history::{FailureScope, Outcome};
+pub use message::seconds;
+pub use preflight_schema::{self as schema, Issue, IssueCode, wording};
 pub use problem::{Detail, ErrorBody, ErrorCode, Problem};
-pub use tool_call::*;
+pub use tool::{CatalogTool, Effects, NoCatalog, ToolCatalog};
+pub use wire::*;

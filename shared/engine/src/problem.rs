@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use preflight_schema::{Issue, Limit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::Issue;
 
 /// Why a request was refused, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +88,19 @@ impl Problem {
     /// A `validation_error` in one field.
     pub fn invalid(pointer: &str, message: impl Into<Box<str>>, hint: impl Into<Box<str>>) -> Self {
         Self::new(ErrorCode::ValidationError, message, hint).at(pointer)
+    }
+
+    /// The refusal of the schema or the value at `pointer`, which is over a limit.
+    pub fn over_limit(limit: Limit, pointer: &str) -> Self {
+        let (code, hint) = match limit {
+            Limit::Size => (ErrorCode::ValidationError, "Drop descriptions, examples and unused definitions."),
+            Limit::Levels => (ErrorCode::SchemaTooComplex, "Send JSON with fewer levels of nesting."),
+            Limit::Recursion => (ErrorCode::SchemaTooComplex, "Put each recursive $ref under `properties` or `items`."),
+            Limit::Work => {
+                (ErrorCode::SchemaTooComplex, "Use fewer alternatives, simpler patterns or a smaller value.")
+            }
+        };
+        Self::new(code, limit.to_string(), hint).at(pointer)
     }
 
     /// A `validation_error` that lists every issue, or nothing when there is none.

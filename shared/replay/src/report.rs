@@ -2,17 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use preflight_engine::{Amount, Enforcement, ReasonCode, Verdict};
+use preflight_engine::{Amount, ReasonCode};
 use serde::Serialize;
 
 const MAX_LISTED_WRONG_SKIPS: usize = 20;
 
-/// One call, held against its real result. It has no verdict when its arguments could not be read.
+/// One call, held against its real result.
 pub struct Judged {
     pub tool: String,
     pub id: String,
-    pub verdict: Option<Verdict>,
-    pub is_wrong_skip: bool,
+    pub finding: Finding,
+}
+
+pub enum Finding {
+    Allowed,
+    /// Its arguments could not be read, or its tool's schema could not be used.
+    Unjudged,
+    Advised(Vec<ReasonCode>),
+    /// A reuse is proven wrong by another result, and a refusal by a call that worked.
+    Skipped {
+        reason: ReasonCode,
+        is_wrong: bool,
+    },
+}
+
+impl Finding {
+    pub fn skip(reason: ReasonCode, is_wrong: bool) -> Self {
+        Self::Skipped { reason, is_wrong }
+    }
 }
 
 /// What calls and decisions cost, in USD.
@@ -42,9 +59,9 @@ pub struct Summary {
 pub struct Tally {
     /// All the calls.
     pub calls: u64,
-    /// Those that would have been reused or blocked.
+    /// Those that would have been reused or refused.
     pub skipped: u64,
-    /// Those that would have been advised against.
+    /// Those that would have drawn a note or a question.
     pub advised: u64,
     /// The skips that the real result proves wrong.
     pub wrong_skips: u64,
@@ -76,10 +93,10 @@ impl Report {
         let Summary { tools, total, first_wrong_skips } = &mut self.0;
         total.add(&call);
         tools.entry(call.tool.clone()).or_default().add(&call);
-        if let Some(verdict) =
-            call.verdict.filter(|_| call.is_wrong_skip && first_wrong_skips.len() < MAX_LISTED_WRONG_SKIPS)
+        if let Finding::Skipped { reason, is_wrong: true } = call.finding
+            && first_wrong_skips.len() < MAX_LISTED_WRONG_SKIPS
         {
-            first_wrong_skips.push(WrongSkip { tool: call.tool, call_id: call.id, reasons: verdict.reason_codes });
+            first_wrong_skips.push(WrongSkip { tool: call.tool, call_id: call.id, reasons: vec![reason] });
         }
     }
 
@@ -100,19 +117,17 @@ impl Report {
 impl Tally {
     fn add(&mut self, call: &Judged) {
         self.calls += 1;
-        self.wrong_skips += u64::from(call.is_wrong_skip);
-        let verdict =
-            call.verdict.as_ref().filter(|verdict| verdict.reason_codes != [ReasonCode::UnsupportedOperation]);
-        match verdict.map(|verdict| verdict.enforcement) {
-            Some(Enforcement::Execute) => return,
-            Some(Enforcement::SafeToSkip) => self.skipped += 1,
-            Some(Enforcement::Advisory) => self.advised += 1,
-            None => self.unjudged += 1,
-        }
-        verdict
-            .iter()
-            .flat_map(|verdict| &verdict.reason_codes)
-            .for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
+        let (count, reasons) = match &call.finding {
+            Finding::Allowed => return,
+            Finding::Unjudged => (&mut self.unjudged, &[][..]),
+            Finding::Advised(reasons) => (&mut self.advised, &reasons[..]),
+            Finding::Skipped { reason, is_wrong } => {
+                self.wrong_skips += u64::from(*is_wrong);
+                (&mut self.skipped, std::slice::from_ref(reason))
+            }
+        };
+        *count += 1;
+        reasons.iter().for_each(|reason| *self.reasons.entry(*reason).or_default() += 1);
     }
 
     fn settle(&mut self, savings: Amount, fee: Amount) {

@@ -1,20 +1,9 @@
-//! What a logged result says about its call.
+//! The content of a logged result.
 
-use preflight_engine::{Outcome, canonical};
+use std::borrow::Cow;
+
+use preflight_engine::canonical;
 use serde_json::Value;
-
-const SIGNS_OF_TRANSIENCE: [&str; 10] = [
-    "timeout",
-    "timed out",
-    "rate limit",
-    "too many requests",
-    "temporar",
-    "unavailable",
-    "try again",
-    "overloaded",
-    "connection",
-    "server error",
-];
 
 /// A digest of the content, without the caching marks that clients move from block to block.
 pub fn hash(content: &Value) -> String {
@@ -24,25 +13,13 @@ pub fn hash(content: &Value) -> String {
     canonical::hash(&blocks.into())
 }
 
-/// OpenAI-style logs do not mark failures, so a result that starts like an error counts as one.
-pub fn outcome(content: &Value, is_error: bool) -> Outcome {
-    let text = content.as_str().or(content[0]["text"].as_str()).unwrap_or_default();
-    let start = text.trim_start().chars().take(300).collect::<String>().to_lowercase();
-    let is_error_object = |json: &Value| {
-        json.get("error").is_some_and(|error| error.is_object() || error.as_str().is_some_and(|it| !it.is_empty()))
-    };
-    let looks_failed = ["error:", "error -", "error executing", "error calling", "an error occurred", "traceback ("]
-        .iter()
-        .any(|sign| start.starts_with(sign))
-        || is_error_object(content)
-        || (start.contains("\"error\"") && serde_json::from_str(text).is_ok_and(|json| is_error_object(&json)));
-    let names_busy_status =
-        start.split(|c: char| !c.is_alphanumeric()).any(|word| ["429", "502", "503", "504"].contains(&word));
-    match is_error || looks_failed {
-        false => Outcome::Success,
-        true if names_busy_status || SIGNS_OF_TRANSIENCE.iter().any(|sign| start.contains(sign)) => {
-            Outcome::TransientFailure
+/// What the model read.
+pub fn text(content: &Value) -> Cow<'_, str> {
+    match content {
+        Value::String(text) => text.into(),
+        Value::Array(blocks) => {
+            blocks.iter().map(|block| text(block.get("text").unwrap_or(block))).collect::<String>().into()
         }
-        true => Outcome::TerminalFailure,
+        other => other.to_string().into(),
     }
 }

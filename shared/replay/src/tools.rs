@@ -1,9 +1,10 @@
 //! The definitions of the tools that a transcript calls.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use preflight_engine::ToolDefinition;
-use serde_json::{Value, json};
+use preflight_guard::{Settings, Tool, ToolDefinition};
+use serde_json::Value;
 
 /// What is known about the tools.
 pub struct Tools {
@@ -11,12 +12,13 @@ pub struct Tools {
     /// Those that the current conversation carries itself.
     embedded: HashMap<String, ToolDefinition>,
     read_only: Vec<String>,
+    compiled: HashMap<String, Tool>,
 }
 
 impl Tools {
     /// Knows only that the named tools change nothing.
     pub fn new(read_only: Vec<String>) -> Self {
-        Self { listed: HashMap::new(), embedded: HashMap::new(), read_only }
+        Self { listed: HashMap::new(), embedded: HashMap::new(), read_only, compiled: HashMap::new() }
     }
 
     /// Whether no list has defined a tool.
@@ -31,17 +33,24 @@ impl Tools {
     }
 
     pub(crate) fn learn_from_conversation(&mut self, list: &Value) {
-        self.embedded = definitions(list).collect();
+        let embedded = definitions(list).collect();
+        if embedded != self.embedded {
+            self.embedded = embedded;
+            self.compiled.clear();
+        }
     }
 
     /// A tool that nothing describes takes any arguments, and may write.
-    pub(crate) fn definition(&self, name: &str) -> ToolDefinition {
-        let mut definition = self.listed.get(name).or(self.embedded.get(name)).cloned().unwrap_or_default();
-        definition.input_schema.get_or_insert(Value::Bool(true));
-        if self.read_only.iter().any(|tool| tool.trim() == name) {
-            definition.annotations = Some(json!({"readOnlyHint": true}));
+    pub(crate) fn named(&mut self, name: &str) -> Tool {
+        if let Some(tool) = self.compiled.get(name) {
+            return tool.clone();
         }
-        definition
+        let definition = self.listed.get(name).or(self.embedded.get(name)).cloned().unwrap_or_default();
+        let mut settings = Settings::default().reuse(Duration::MAX);
+        if self.read_only.iter().any(|tool| tool.trim() == name) {
+            settings = settings.read_only(true);
+        }
+        self.compiled.entry(name.to_owned()).or_insert(Tool::new(name, &definition, settings)).clone()
     }
 }
 
@@ -52,8 +61,9 @@ fn definitions(list: &Value) -> impl Iterator<Item = (String, ToolDefinition)> {
         let input_schema = ["inputSchema", "input_schema", "parameters"]
             .iter()
             .find_map(|field| tool.get(field).filter(|it| !it.is_null()));
-        let definition =
-            ToolDefinition { input_schema: input_schema.cloned(), annotations: tool.get("annotations").cloned() };
+        let mut definition = ToolDefinition::default();
+        definition.input_schema = input_schema.cloned().map(Into::into);
+        definition.annotations = tool.get("annotations").cloned();
         Some((tool["name"].as_str()?.to_owned(), definition))
     })
 }

@@ -1,12 +1,12 @@
 //! The input is `[schema, value]`. A schema and its negation never agree, and a refusal always has a reason.
 #![no_main]
 
-use preflight_engine::schema::{Schema, SchemaError};
+use preflight_engine::schema::{Document, Schema, SchemaError};
 use serde_json::{Value, json};
 
 fn is_valid(schema: &Value, value: &Value) -> Option<bool> {
-    match Schema::compile(schema, "") {
-        Ok(schema) => Some(schema.validate(value, "").ok()?.errors.is_empty()),
+    match Schema::compile(schema.clone(), "") {
+        Ok(schema) => Some(schema.validate(&Document::new(value, "")).ok()?.errors.is_empty()),
         Err(error) => {
             assert_ne!(error, SchemaError::Unusable(Vec::new()));
             None

@@ -3,16 +3,18 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{Error, MapAccess, Visitor};
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::MAX_NUMBER;
+use crate::amount::MAX_NUMBER;
 
 /// A string that is not empty.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline, description = "", extend("minLength" = 1))]
 pub struct Id(String);
@@ -29,6 +31,14 @@ impl TryFrom<String> for Id {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text.is_empty() { Err("expected a string that is not empty") } else { Ok(Self(text)) }
+    }
+}
+
+impl FromStr for Id {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.to_owned().try_into()
     }
 }
 
@@ -54,6 +64,12 @@ impl TryFrom<f64> for Seconds {
     }
 }
 
+impl From<Duration> for Seconds {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_secs_f64().min(MAX_NUMBER as f64))
+    }
+}
+
 impl Serialize for Seconds {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if self.0.fract() == 0.0 { serializer.serialize_u64(self.0 as u64) } else { serializer.serialize_f64(self.0) }
@@ -61,7 +77,7 @@ impl Serialize for Seconds {
 }
 
 /// A whole number of at least `MIN`, which may be written as `5.0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Count<const MIN: u64>(u64);
 
@@ -126,16 +142,13 @@ where
     Ok(Option::deserialize(deserializer)?.map(|Object(inner)| inner))
 }
 
-/// A list of at most `MAX` objects, where `null` is an empty list.
-pub(crate) fn objects<'de, D, T, const MAX: usize>(deserializer: D) -> Result<Vec<T>, D::Error>
+/// A list of objects, where `null` is an empty list.
+pub(crate) fn objects<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de>,
 {
     let items: Vec<Object<T>> = Option::deserialize(deserializer)?.unwrap_or_default();
-    if items.len() > MAX {
-        return Err(D::Error::custom(format_args!("expected at most {MAX} entries")));
-    }
     Ok(items.into_iter().map(|Object(inner)| inner).collect())
 }
 

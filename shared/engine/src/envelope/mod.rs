@@ -1,10 +1,10 @@
 //! Reads request bodies into typed envelopes, and explains the ones that do not fit.
 
 mod fields;
-mod shape;
 
 use std::borrow::Cow;
 
+use preflight_schema::{Document, IssueCode, Schema};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -12,29 +12,33 @@ use serde_json::Value;
 
 pub use fields::{Count, Id, Seconds, present};
 pub(crate) use fields::{Object, object, objects, optional_object};
-pub use shape::Shape;
+pub use preflight_schema::Shape;
 
-use crate::schema::Schema;
-use crate::{ErrorCode, Problem};
+pub use crate::amount::MAX_NUMBER;
+use crate::problem::{ErrorCode, Problem};
 
-/// The largest request body, in bytes.
+/// The largest body of a request to the service, in bytes.
 pub const MAX_BODY_BYTES: usize = 65_536;
-/// The largest number in an envelope.
-pub const MAX_NUMBER: u64 = 1_000_000_000;
+/// The largest call that the command and the libraries take, in bytes.
+pub const MAX_CALL_BYTES: usize = 16 << 20;
 
 const FIX_AND_RESEND: &str = "Correct each field in `details` and send the request again.";
 const SEND_JSON: &str = "Send one JSON object in UTF-8, with double quotes and without comments or trailing commas.";
 
 /// The refusal of a body over [`MAX_BODY_BYTES`].
 pub fn too_large() -> Problem {
-    let message = format!("The request body is over {MAX_BODY_BYTES} bytes.");
+    over(MAX_BODY_BYTES)
+}
+
+fn over(limit: usize) -> Problem {
+    let message = format!("The request body is over {limit} bytes.");
     Problem::new(ErrorCode::PayloadTooLarge, message, "Send a smaller request, for example with a shorter history.")
 }
 
-/// The text of a body that is within the size limit.
+/// The text of a body of at most [`MAX_CALL_BYTES`].
 pub fn text(body: &[u8]) -> Result<Cow<'_, str>, Problem> {
-    if body.len() > MAX_BODY_BYTES {
-        return Err(too_large());
+    if body.len() > MAX_CALL_BYTES {
+        return Err(over(MAX_CALL_BYTES));
     }
     match encoding_rs::UTF_8.decode(body) {
         (text, _, false) => Ok(text),
@@ -49,18 +53,14 @@ pub fn read_value(body: &[u8]) -> Result<Value, Problem> {
 
 /// Reads a body as a `T`. A refusal names every faulty field.
 pub fn read<T: DeserializeOwned + JsonSchema>(body: &[u8]) -> Result<T, Problem> {
-    read_with_depth_code(body, ErrorCode::ValidationError)
+    read_text(&text(body)?, ErrorCode::ValidationError)
 }
 
 /// [`read`], with the code under which JSON too deep to parse is refused.
-pub(crate) fn read_with_depth_code<T>(body: &[u8], too_deep: ErrorCode) -> Result<T, Problem>
-where
-    T: DeserializeOwned + JsonSchema,
-{
-    let text = text(body)?;
-    match serde_json::from_str(&text) {
+pub(crate) fn read_text<T: DeserializeOwned + JsonSchema>(text: &str, too_deep: ErrorCode) -> Result<T, Problem> {
+    match serde_json::from_str(text) {
         Ok(Object(envelope)) => Ok(envelope),
-        Err(error) => Err(explain(&parse(&text, too_deep)?, &input_schema::<T>(), &error)),
+        Err(error) => Err(explain(&parse(text, too_deep)?, input_schema::<T>(), &error)),
     }
 }
 
@@ -93,9 +93,12 @@ fn parse(text: &str, too_deep: ErrorCode) -> Result<Value, Problem> {
 }
 
 /// Serde stops at its first fault and knows no paths, so the published schema does the explaining.
-fn explain(request: &Value, schema: &Value, error: &serde_json::Error) -> Problem {
-    let report = Schema::compile(schema, "").ok().and_then(|schema| schema.validate(request, "").ok());
-    report.and_then(|report| Problem::from_issues(report.errors, FIX_AND_RESEND)).unwrap_or_else(|| {
+fn explain(request: &Value, schema: Value, error: &serde_json::Error) -> Problem {
+    let report = Schema::compile(schema, "").ok().and_then(|schema| schema.validate(&Document::new(request, "")).ok());
+    let mut faults = report.unwrap_or_default().errors;
+    // The length of a history is published for the service, which checks it itself.
+    faults.retain(|fault| (fault.code, fault.path.as_str()) != (IssueCode::MaxItems, "/history"));
+    Problem::from_issues(faults, FIX_AND_RESEND).unwrap_or_else(|| {
         let hint = "Correct that field and send the request again.";
         Problem::new(ErrorCode::ValidationError, format!("The request has a fault: {error}."), hint)
     })

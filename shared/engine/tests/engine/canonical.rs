@@ -1,4 +1,8 @@
 use preflight_engine::{Amount, canonical};
+use proptest::prelude::*;
+use serde_json::Value;
+
+use crate::support::seeded;
 
 fn text(json: &str) -> String {
     String::from_utf8(canonical::to_bytes(&serde_json::from_str(json).unwrap())).unwrap()
@@ -35,4 +39,29 @@ fn amounts_round_to_the_nearest_billionth() {
         [0, 90_000_000, -2_000_000, 10_000_000_000].map(|n| Amount::from_nanos(n).to_string()),
         ["0", "0.09", "-0.002", "10"]
     );
+}
+
+/// In the order of RFC 8785, which is not that of their UTF-8 bytes.
+const KEYS: [&str; 7] = ["", "A", "a", "ab", "é", "😀", "\u{fb33}"];
+
+fn object_of(keys: &[&str], value: impl Fn(&str) -> String) -> String {
+    format!("{{{}}}", Vec::from_iter(keys.iter().map(|key| format!("\"{key}\":{}", value(key)))).join(","))
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn members_in_any_order_give_the_one_canonical_text(
+        outer in Just(KEYS).prop_shuffle(), inner in Just(KEYS).prop_shuffle()
+    ) {
+        let nest = |outer: &[&str], inner: &[&str]| {
+            object_of(outer, |_| format!("[{}]", object_of(inner, |key| key.len().to_string())))
+        };
+        let expected = nest(&KEYS, &KEYS);
+        prop_assert_eq!(&text(&nest(&outer, &inner)), &expected);
+        let value: Value = serde_json::from_str(&expected).unwrap();
+        let members = outer.map(|key| (key, &value[key]));
+        prop_assert_eq!(canonical::hash_object(members), canonical::sha256_hex(expected.as_bytes()));
+    }
 }

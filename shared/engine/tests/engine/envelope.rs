@@ -1,5 +1,5 @@
 use preflight_engine::envelope::Shape;
-use preflight_engine::{ErrorCode, Problem};
+use preflight_engine::{CheckReport, CheckRequest, ErrorCode, NoCatalog, Problem, Proposal, ToolCall, Verdict};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -17,7 +17,9 @@ fn each_fault_names_its_field() {
         (json!({"budget": null}), "/budget"),
         (json!({"budget": [1, null, null]}), "/budget"),
         (json!({"budget": {"remainingUsd": "1"}}), "/budget/remainingUsd"),
-        (json!({"budget": {"remainingUsd": -1e-12}}), "/budget/remainingUsd"),
+        (json!({"budget": {"reservedUsd": -1e-12}}), "/budget/reservedUsd"),
+        (json!({"budget": {"remainingUsd": 2e9}}), "/budget/remainingUsd"),
+        (past(json!({"durationSeconds": -1})), "/history/0/durationSeconds"),
         (json!({"budget": {"reservedUsd": 1_000_000_001}}), "/budget/reservedUsd"),
         (json!({"budget": {"maxToolCallsRemaining": 1.5}}), "/budget/maxToolCallsRemaining"),
         (json!({"tool": {"request": "query"}}), "/tool/request"),
@@ -37,13 +39,13 @@ fn each_fault_names_its_field() {
 
 #[test]
 fn an_unknown_field_is_refused_with_the_nearest_known_one() {
-    let problem = refusal(&with(search(), json!({"budget": {"reserved_usd": 1}, "histroy": []}))).unwrap();
+    let problem = refusal(&with(search(), json!({"budget": {"reserved_usd": 1}, "retry_cap": 1}))).unwrap();
     let messages: Vec<_> = problem.details.iter().map(|detail| detail.message.as_str()).collect();
     assert_eq!(
         messages,
         [
-            "The property \"reserved_usd\" is not allowed. Did you mean \"reservedUsd\"?",
-            "The property \"histroy\" is not allowed. Did you mean \"history\"?",
+            "The property \"reserved_usd\" is not allowed. Did you mean \"reservedUsd\"? That is there already, so send only one of them.",
+            "The property \"retry_cap\" is not allowed. Did you mean \"retryCap\"?",
         ]
     );
 }
@@ -108,4 +110,33 @@ fn a_request_holds_10_000_nodes() {
     let spare = 10_000 - Shape::of(&search()).nodes - 1;
     let is_refused = |count| refusal(&with(search(), json!({"tool": {"request": {"wide": vec![0; count]}}}))).is_some();
     assert_eq!([spare, spare + 1].map(is_refused), [false, true]);
+}
+
+#[test]
+fn the_library_takes_a_call_beyond_the_services_limits() {
+    let read = |body: &str| Proposal::from_json(body.as_bytes(), &NoCatalog).map(|call| json!(call.decide()));
+    let request =
+        json!({"text": "x".repeat(100_000), "wide": vec![0; 20_000], "deep": nested(30, json!(1), |it| json!([it]))});
+    let call = with(reusing(described("read", true)), json!({"tool": {"request": request}}));
+    let history = vec![entry(&call, "a", "success", 1); 2_000];
+    let call = with(call, json!({"history": history}));
+    assert_eq!(ruling(&read(&call.to_string()).unwrap()), "reuse FRESH_PRIOR_RESULT");
+    let faulty = read(&with(call, json!({"retryCap": 0})).to_string()).unwrap_err();
+    assert_eq!(Vec::from_iter(faulty.details.iter().map(|it| it.schema_pointer.as_str())), ["/retryCap"]);
+    assert_eq!(read(&" ".repeat((16 << 20) + 1)).unwrap_err().code, ErrorCode::PayloadTooLarge);
+}
+
+#[test]
+fn requests_and_answers_are_written_and_read_back() {
+    let call = with(reusing(described("read", true)), json!({"repeatCap": 3, "tool": {"estimatedExternalCostUsd": 0}}));
+    let call = with(call.clone(), json!({"history": [entry(&call, "a", "success", 1.5)]}));
+    let typed: ToolCall = serde_json::from_value(call.clone()).unwrap();
+    assert_eq!(serde_json::from_value::<ToolCall>(json!(typed)).unwrap(), typed);
+    let verdict = Proposal::new(typed, &NoCatalog).unwrap().decide();
+    assert_eq!((json!(verdict), &json!(verdict)["estimated"]["netSavingsUsd"]), (decide(&call), &json!(-0.002)));
+    assert_eq!(serde_json::from_value::<Verdict>(json!(verdict)).unwrap(), verdict);
+
+    let request = CheckRequest::new(json!(1), json!({"type": "string"}));
+    let report: CheckReport = serde_json::from_value(try_check(&json!(request)).unwrap()).unwrap();
+    assert_eq!((report.valid, report), (false, request.check().unwrap()));
 }

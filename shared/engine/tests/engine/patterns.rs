@@ -36,6 +36,9 @@ fn patterns_mean_what_they_mean_in_javascript() {
         (r"^[^/\]]+\/\u0041$", "x/A", "]/A"),
         (r"^[\s\S]{0,5000}$", "a\nb", &"x".repeat(5001)),
         (r"(?i)^[a-c]+\w$", "aBcD", "xD"),
+        (r"^(?:(a)|b)+\1$", "ab", "ba"),
+        (r"^(?=(a|ab))\1b$", "ab", "abb"),
+        (r"(?u)^\w+$", "é", "-"),
         (r"^(a+)+$", "aaaa", &format!("{}!", "a".repeat(5000))),
     ] {
         assert_eq!([matches(pattern, good), matches(pattern, bad)], [true, false], "{pattern}");

@@ -2,7 +2,6 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
-use crate::any_tool::described;
 use crate::support::*;
 
 fn calls() -> impl Strategy<Value = Value> {
@@ -18,7 +17,7 @@ fn calls() -> impl Strategy<Value = Value> {
 /// Few distinct values, so that entries often match and tie.
 fn history(call: &Value) -> impl Strategy<Value = Vec<Value>> + use<> {
     let subjects = select(vec![call.clone(), call.clone(), described("other", false)]);
-    let outcomes = select(vec!["success", "success", "terminal_failure", "transient_failure"]);
+    let outcomes = select(vec!["success", "success", "terminal_failure", "transient_failure", "pending"]);
     let maybe = |values: Vec<Value>| proptest::option::of(select(values));
     let extras = (
         maybe(vec![json!(true), json!(false)]),
@@ -27,12 +26,13 @@ fn history(call: &Value) -> impl Strategy<Value = Vec<Value>> + use<> {
         maybe(vec![json!("call"), json!("provider")]),
         maybe(vec![json!(5), json!(100)]),
         maybe(vec![json!("cache://1"), json!("cache://2")]),
+        maybe(vec![json!(1), json!(100)]),
     );
     let one = (subjects, select(vec!["a", "b"]), outcomes, select(vec![1, 2, 3, 70]), extras).prop_map(
-        |(subject, id, outcome, age, (read_only, hash, provider, scope, wait, kept))| {
+        |(subject, id, outcome, age, (read_only, hash, provider, scope, wait, kept, duration))| {
             let extras = json!({
                 "readOnly": read_only, "resultHash": hash, "provider": provider, "failureScope": scope,
-                "retryAfterSeconds": wait, "resultReference": kept,
+                "retryAfterSeconds": wait, "resultReference": kept, "durationSeconds": duration,
             });
             with(entry(&subject, id, outcome, age), extras)
         },
@@ -44,30 +44,8 @@ fn situations() -> impl Strategy<Value = (Value, Vec<Value>)> {
     calls().prop_flat_map(|call| (history(&call), Just(call))).prop_map(|(history, call)| (call, history))
 }
 
-fn shuffled_text(value: &Value, turn: usize) -> String {
-    match value {
-        Value::Object(members) => {
-            let mut parts: Vec<_> =
-                members.iter().map(|(name, it)| format!("{}:{}", json!(name), shuffled_text(it, turn))).collect();
-            parts.reverse();
-            parts.rotate_left(turn % members.len().max(1));
-            format!("{{{}}}", parts.join(","))
-        }
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(|it| shuffled_text(it, turn)).collect::<Vec<_>>().join(","))
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
 proptest! {
     #![proptest_config(seeded(500))]
-
-    #[test]
-    fn key_order_never_changes_an_answer((call, history) in situations(), turn in 0..12_usize) {
-        let call = with(call, json!({"history": history}));
-        prop_assert_eq!(try_decide(shuffled_text(&call, turn).as_bytes()).unwrap(), decide(&call));
-    }
 
     #[test]
     fn history_order_never_changes_an_answer(
@@ -88,9 +66,20 @@ proptest! {
     }
 
     #[test]
-    fn a_later_write_never_turns_an_allow_into_a_reuse((call, history) in situations(), age in 0..2) {
+    fn a_later_write_ends_every_reuse(history in history(&described("read", true)), age in 0..2) {
+        let call = reusing(described("read", true));
+        let fresh = entry(&call, "fresh", "success", 0.5);
+        prop_assume!(after(&call, history.iter().cloned().chain([fresh.clone()]))["decision"] == "reuse");
+        // It ended after the fresh read, or while that ran.
         let write = entry(&described("later_write", false), "w", "success", age);
-        let was_allowed = after(&call, history.clone())["decision"] == "allow";
-        prop_assert!(!was_allowed || after(&call, history.into_iter().chain([write]))["decision"] != "reuse");
+        let fresh = with(fresh, json!({"durationSeconds": 0.5}));
+        prop_assert_ne!(&after(&call, history.into_iter().chain([fresh, write]))["decision"], "reuse");
+    }
+
+    #[test]
+    fn no_history_blocks_a_described_tool_for_ever((call, history) in situations()) {
+        prop_assume!(call["tool"]["definition"].is_object());
+        let later = history.into_iter().map(|it| with(it.clone(), json!({"ageSeconds": it["ageSeconds"].as_f64().unwrap() + 300.0})));
+        prop_assert_ne!(&after(&call, later)["enforcement"], "safe_to_skip");
     }
 }

@@ -54,7 +54,7 @@ pub fn after(call: &Value, history: impl IntoIterator<Item = Value>) -> Value {
 }
 
 pub fn try_decide(body: &[u8]) -> Result<Value, Problem> {
-    Proposal::from_json(body, &NoCatalog).map(|proposal| json!(proposal.decide()))
+    Proposal::from_request(body, &NoCatalog).map(|proposal| json!(proposal.decide()))
 }
 
 pub fn decide(call: &Value) -> Value {
@@ -77,4 +77,11 @@ pub fn check(schema: Value, body: Value) -> Value {
 
 pub fn nested(levels: usize, innermost: Value, wrap: impl Fn(Value) -> Value) -> Value {
     (0..levels).fold(innermost, |inner, _| wrap(inner))
+}
+
+pub fn described(name: &str, is_read_only: bool) -> Value {
+    let schema = json!({"type": "object", "properties": {"max_results": {"type": "integer"}}});
+    let definition =
+        json!({"name": name, "_meta": {}, "inputSchema": schema, "annotations": {"readOnlyHint": is_read_only}});
+    with(search(), json!({"tool": {"provider": "app", "operation": name, "definition": definition}}))
 }

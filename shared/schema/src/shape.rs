@@ -1,0 +1,54 @@
+//! How deep and how large a JSON value is.
+
+use serde_json::Value;
+
+/// The extent of a JSON value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// How many arrays and objects are nested at the deepest point.
+    pub levels: usize,
+    /// How many values there are, arrays and objects included.
+    pub nodes: usize,
+    /// The length of its strings.
+    pub(crate) text_bytes: usize,
+    /// Its largest number that is no 64-bit integer, without the sign, as bits that sort as the numbers do.
+    largest_float: Option<u64>,
+}
+
+/// Up to here, a float holds every integer.
+pub(crate) const LAST_EXACT_FLOAT: f64 = ((1_u64 << 53) - 1) as f64;
+
+impl Shape {
+    /// Measures a value.
+    pub fn of(value: &Value) -> Self {
+        let mut shape = Self::default();
+        shape.add(value, 0);
+        shape
+    }
+
+    pub(crate) fn has_floats(self) -> bool {
+        self.largest_float.is_some()
+    }
+
+    pub(crate) fn has_huge_floats(self) -> bool {
+        self.largest_float > Some(LAST_EXACT_FLOAT.to_bits())
+    }
+
+    fn add(&mut self, value: &Value, levels_above: usize) {
+        self.nodes += 1;
+        match value {
+            Value::Array(items) => self.add_children(items.iter(), levels_above + 1),
+            Value::Object(members) => self.add_children(members.values(), levels_above + 1),
+            Value::String(text) => self.text_bytes += text.len(),
+            Value::Number(number) if number.is_f64() => {
+                self.largest_float = self.largest_float.max(number.as_f64().map(|float| float.abs().to_bits()));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_children<'a>(&mut self, children: impl Iterator<Item = &'a Value>, level: usize) {
+        self.levels = self.levels.max(level);
+        children.for_each(|child| self.add(child, level));
+    }
+}

@@ -1,0 +1,50 @@
+use preflight_schema::{Document, IssueCode, Schema};
+use serde_json::json;
+
+use crate::{fit, is_valid, report};
+
+#[test]
+fn numbers_are_compared_with_all_their_digits() {
+    for (schema, good, bad) in [
+        (r#"{"multipleOf": 2}"#, "100000000000000000002", "100000000000000000001"),
+        (r#"{"multipleOf": 3}"#, "100000000000000000002", "100000000000000000000"),
+        (r#"{"multipleOf": 0.01}"#, "19.99", "19.990000000000000000001"),
+        (r#"{"multipleOf": 100000000000000000001}"#, "200000000000000000002", "200000000000000000000"),
+        (r#"{"multipleOf": 7}"#, "7e300", "1e300"),
+        (r#"{"maximum": 100000000000000000000}"#, "100000000000000000000", "100000000000000000001"),
+        (r#"{"exclusiveMinimum": 100000000000000000000}"#, "100000000000000000001", "1e20"),
+        (r#"{"minimum": -100000000000000000001}"#, "-100000000000000000001", "-100000000000000000002"),
+        (r#"{"maximum": 18446744073709551615}"#, "18446744073709551615", "18446744073709551616"),
+        (r#"{"exclusiveMinimum": 0}"#, "1e-400", "0.0"),
+        (r#"{"const": 100000000000000000001}"#, "100000000000000000001.0", "100000000000000000000"),
+        (r#"{"enum": [{"id": [100000000000000000001]}]}"#, r#"{"id": [100000000000000000001]}"#, r#"{"id": [1e20]}"#),
+        (r#"{"uniqueItems": true}"#, "[100000000000000000001, 100000000000000000002]", "[100000000000000000000, 1e20]"),
+        (r#"{"type": "integer"}"#, "100000000000000000001", "100000000000000000000.5"),
+        (
+            r#"{"properties": {"a/b": {"items": {"maximum": 1}}}}"#,
+            r#"{"a/b": [1.0]}"#,
+            r#"{"a/b": [1.00000000000000000001]}"#,
+        ),
+    ] {
+        assert_eq!([is_valid(schema, good), is_valid(schema, bad)], [true, false], "{schema}");
+    }
+}
+
+#[test]
+fn a_message_quotes_the_digits_that_were_sent() {
+    let errors = report(r#"{"multipleOf": 2}"#, "100000000000000000001").errors;
+    assert_eq!(errors[0].message, "Expected a multiple of 2, got 100000000000000000001.");
+}
+
+#[test]
+fn a_fault_that_rounding_would_hide_from_a_server_is_not_certain() {
+    assert_eq!(fit(r#"{"multipleOf": 2}"#, "100000000000000000001"), "doubtful");
+    assert_eq!(fit(r#"{"maximum": 10}"#, "100000000000000000001"), "broken");
+}
+
+#[test]
+fn digits_that_are_gone_draw_a_warning_and_no_verdict() {
+    let schema = Schema::compile(json!({"multipleOf": 3}), "").unwrap();
+    let report = schema.validate(&Document::new(&json!(1e20), "")).unwrap();
+    assert_eq!((report.errors.len(), report.warnings[0].code), (0, IssueCode::NumberNotExact));
+}

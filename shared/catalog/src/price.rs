@@ -87,7 +87,7 @@ pub struct Term {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Factor {
-    /// JSON Pointers whose values are added up: a number as itself, even in quotes, a list as its length, anything else as 1.
+    /// JSON Pointers whose values are added up: a number as itself and a list as its length, even in quotes, and anything else as 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub count: Vec<String>,
     /// The count when none of them is present.
@@ -142,13 +142,22 @@ impl Term {
 impl Factor {
     fn of(&self, params: &Value) -> u64 {
         let counts = self.count.iter().filter_map(|pointer| match params.pointer(pointer)? {
-            Value::Null => None,
-            Value::Number(number) => number.as_f64().map(|count| count.ceil() as u64),
-            Value::Array(items) => Some(items.len() as u64),
-            // Many servers read "50" as 50.
-            Value::String(text) => Some(text.parse().map_or(1, |count: f64| (count.ceil() as u64).max(1))),
-            _ => Some(1),
+            // Many servers read "50" as 50, and others fall back on their default.
+            Value::String(text) => {
+                let unquoted = serde_json::from_str(text).ok().as_ref().and_then(count);
+                Some(unquoted.unwrap_or(self.default).max(1))
+            }
+            value => count(value),
         });
         counts.reduce(u64::saturating_add).unwrap_or(self.default)
+    }
+}
+
+fn count(value: &Value) -> Option<u64> {
+    match value {
+        Value::Null => None,
+        Value::Number(number) => number.as_f64().map(|count| count.ceil() as u64),
+        Value::Array(items) => Some(items.len() as u64),
+        _ => Some(1),
     }
 }

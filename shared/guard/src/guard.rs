@@ -1,21 +1,23 @@
-//! The life of a call: it begins, and then it is finished, abandoned or withdrawn.
+//! The life of a call: it begins, and then it is finished, abandoned, paused or withdrawn.
 
 use std::time::Duration;
 
 use preflight_engine::history::{CallHistory, LAPSE_SECONDS};
-use preflight_engine::{Amount, Outcome, ToolDefinition};
+use preflight_engine::{Amount, Outcome, ReasonCode, ToolDefinition};
 
-use crate::account::Totals;
-use crate::meaning::{Failure, looks_like_error};
+use crate::books::{Books, Totals};
+use crate::ending::Ending;
+use crate::journal::Entry;
+use crate::meaning::Failure;
 use crate::memory::{Memory, Past, Served};
+use crate::notes;
 use crate::pauses::Pauses;
 use crate::policy::{Policy, Settings};
 use crate::refusals::{BEFORE_REUSE, BEFORE_RUNNING, Moment};
 use crate::reply::Reply;
 use crate::running::Traffic;
-use crate::step::{Abandoned, CallId, Receipt, Refusal, Reused, Step, Ticket};
+use crate::step::{Abandoned, CallId, Paused, Receipt, Refusal, Reused, Step, Ticket};
 use crate::tool::{Call, Input, Tool};
-use crate::{digest, notes};
 
 /// The history of one agent's calls. `Kept` is the form in which its shell hands out a result again.
 ///
@@ -25,7 +27,7 @@ pub struct Guard<Kept> {
     memory: Memory<Kept>,
     traffic: Traffic,
     pauses: Pauses,
-    totals: Totals,
+    books: Books,
     last_moment: f64,
     last_id: CallId,
 }
@@ -45,7 +47,7 @@ impl<Kept: Clone> Guard<Kept> {
             memory: Memory::new(policy.kept_bytes),
             traffic: Traffic::default(),
             pauses: Pauses::default(),
-            totals: Totals { remaining_usd: policy.budget, ..Totals::default() },
+            books: Books::new(&policy),
             last_moment: 0.0,
             last_id: CallId(0),
             policy,
@@ -64,54 +66,54 @@ impl<Kept: Clone> Guard<Kept> {
 
     /// What it has done so far.
     pub fn totals(&self) -> Totals {
-        self.totals
+        self.books.totals
+    }
+
+    /// The log's entries since they were last taken, if the policy [asks for them](Policy::with_journal).
+    pub fn take_entries(&mut self) -> Vec<Entry> {
+        self.books.take_entries()
     }
 
     /// Says what to do with a call.
     pub fn begin<'a>(&mut self, tool: &Tool, arguments: impl Into<Input<'a>>, now: Duration) -> Step<Kept> {
         let (call, now) = (tool.examine(arguments.into()), self.tick(now));
-        let step = match self.plan(&call, now) {
-            Plan::Join(leader) => return Step::Join(leader),
+        match self.plan(&call, now) {
+            Plan::Join(leader) => Step::Join(leader),
             Plan::Refuse(refusal) => {
-                self.totals.refusals += 1;
-                self.totals.saved_usd = self.totals.saved_usd + refusal.saving;
+                self.books.refuse(&call, &refusal);
                 Step::Refuse(refusal)
             }
-            Plan::Reuse if let Some(reused) = self.reuse(&call, now) => Step::Reuse(reused),
-            Plan::Reuse | Plan::Run => Step::Run(self.run(call, now)),
-        };
-        self.totals.calls += 1;
-        step
+            Plan::Reuse if let Some(reused) = self.reuse(&call, now) => {
+                self.books.reuse(&call, reused.saving);
+                Step::Reuse(reused)
+            }
+            Plan::Reuse | Plan::Run => {
+                self.books.hold(&call);
+                Step::Run(self.start(call, now))
+            }
+        }
     }
 
     /// Books a call's reply. The receipt may have a note for the model.
     pub fn finish(&mut self, ticket: Ticket, reply: Reply<'_, Kept>, now: Duration) -> Receipt {
-        let (now, call) = (self.tick(now), &ticket.call);
-        let seems_failed = reply.is_error || looks_like_error(reply.text);
-        // A file that a free tool has read may well start with "Error:".
-        let is_believed = reply.is_error || call.is_priced() || call.tool.0.is_declared_write;
-        let failure = seems_failed.then(|| if is_believed { Failure::read(reply.text) } else { Failure::Other });
-        let cost = match &call.tool.0.settings.price {
-            Some(price) if let Some(reported) = price.reported_in(reply.text) => reported,
-            _ if reply.is_error && failure.is_some_and(Failure::is_free) => Amount::ZERO,
-            _ => call.quote.usual,
-        };
-        if call.is_write() && failure == Some(Failure::Unknown) {
-            self.traffic.add_lost_write(call.key, now);
+        let (now, ending) = (self.tick(now), Ending::of(reply, &ticket.call));
+        if ticket.call.is_write() && ending.failure == Some(Failure::Unknown) {
+            self.traffic.add_lost_write(ticket.call.key, now);
         }
-        let kept = reply.kept.filter(|_| ticket.wants_result() && !seems_failed);
-        self.book(&ticket, Ending { failure, digest: digest::of(reply.text), cost, kept }, now)
+        self.book(&ticket, ending, now)
     }
 
     /// Gives up a call that was cancelled, or whose connection was lost. It may have happened, so it is charged.
     pub fn abandon(&mut self, ticket: Ticket, now: Duration) -> Abandoned {
         let (now, call) = (self.tick(now), &ticket.call);
-        let cost = call.quote.usual;
+        let ending = Ending::unanswered(call);
+        let cost = ending.cost;
         if call.is_write() {
             self.traffic.await_reply(ticket.id, now);
-            self.book(&ticket, Ending { failure: Some(Failure::Unknown), digest: 0, cost, kept: None }, now);
+            self.book(&ticket, ending, now);
         } else {
-            self.release(&ticket, cost);
+            self.stop(&ticket);
+            self.books.settle(&ticket, &ending, &[], now);
         }
         Abandoned { cost, id: call.is_write().then_some(ticket.id) }
     }
@@ -120,15 +122,42 @@ impl<Kept: Clone> Guard<Kept> {
     pub fn finish_late(&mut self, abandoned: Abandoned, reply: &Reply<'_, Kept>, now: Duration) {
         let (now, Some(id)) = (self.tick(now), abandoned.id) else { return };
         self.traffic.hear_reply(id, now);
-        if (reply.is_error || looks_like_error(reply.text)) && Failure::read(reply.text) == Failure::Unknown {
+        if reply.error_text().map(Failure::read) == Some(Failure::Unknown) {
             self.traffic.add_lost_write(None, now);
         }
     }
 
-    /// Takes back a call that was never sent, as when a shared budget declined it. It counts as refused.
-    pub fn withdraw(&mut self, ticket: Ticket) {
-        self.release(&ticket, Amount::ZERO);
-        self.totals.refusals += 1;
+    /// Takes back a call that was never sent, as when a shared budget declined it.
+    pub fn withdraw(&mut self, ticket: Ticket, reason: Option<ReasonCode>) {
+        self.stop(&ticket);
+        self.books.withdraw(&ticket.call, reason);
+    }
+
+    /// Sets aside a call whose tool has asked for more input.
+    pub fn pause(&mut self, ticket: Ticket, now: Duration) -> Paused {
+        let now = self.tick(now);
+        self.stop(&ticket);
+        self.traffic.add_effects(&ticket.call, now, false, false);
+        Paused(ticket)
+    }
+
+    /// Goes on with a paused call. Its result depends on that input, so it is not kept.
+    pub fn resume(&mut self, Paused(Ticket { call, .. }): Paused, now: Duration) -> Ticket {
+        let now = self.tick(now);
+        self.start(Call { tool: call.tool.without_reuse(), ..call }, now)
+    }
+
+    /// Ends a paused call whose result will never be seen here, and gives what it is charged.
+    pub fn close(&mut self, Paused(ticket): Paused, now: Duration) -> Amount {
+        let (now, ending) = (self.tick(now), Ending::<Kept>::unanswered(&ticket.call));
+        self.books.settle(&ticket, &ending, &[], now);
+        ending.cost
+    }
+
+    /// Notes that state may have changed by some means other than a call.
+    pub fn void_reads(&mut self, now: Duration) {
+        let now = self.tick(now);
+        self.traffic.add_unseen_write(now);
     }
 
     /// No two events share a moment, so their order is never in doubt, whatever the clock does.
@@ -151,7 +180,7 @@ impl<Kept: Clone> Guard<Kept> {
             running: call.key.and_then(|key| self.traffic.running(&key)),
             pauses: &self.pauses,
             policy: &self.policy,
-            remaining: self.totals.remaining_usd,
+            remaining: self.books.totals.remaining_usd,
         };
         if let Some(refusal) = it.first_refusal(&BEFORE_REUSE) {
             return Plan::Refuse(refusal);
@@ -177,32 +206,29 @@ impl<Kept: Clone> Guard<Kept> {
         let result = self.memory.result(&call.key?)?.clone();
         let Past { label: served, ended, .. } = self.memory.record(&call.key?)?.attempts.first_mut()?;
         (served.times, served.last) = (served.times.saturating_add(1), now);
-        self.totals.reuses += 1;
-        self.totals.saved_usd = self.totals.saved_usd + served.cost;
         Some(Reused { result, age: Duration::try_from_secs_f64(now - *ended).unwrap_or_default(), saving: served.cost })
     }
 
-    fn run(&mut self, call: Call, now: f64) -> Ticket {
+    fn start(&mut self, call: Call, now: f64) -> Ticket {
         self.last_id.0 += 1;
         let ticket = Ticket { id: self.last_id, call, began: now };
-        self.totals.hold(ticket.held());
         self.traffic.begin(&ticket);
         self.pauses.begin(&ticket);
         ticket
     }
 
-    fn release(&mut self, ticket: &Ticket, cost: Amount) {
-        self.totals.settle(ticket.held(), cost);
+    fn stop(&mut self, ticket: &Ticket) {
         self.traffic.end(ticket);
         self.pauses.end(ticket);
     }
 
-    fn book(&mut self, ticket: &Ticket, ending: Ending<Kept>, now: f64) -> Receipt {
-        let (call, Ending { failure, digest, cost, kept }) = (&ticket.call, ending);
-        self.release(ticket, cost);
+    fn book(&mut self, ticket: &Ticket, mut ending: Ending<Kept>, now: f64) -> Receipt {
+        let (call, kept, Ending { failure, digest, cost, .. }) = (&ticket.call, ending.kept.take(), &ending);
+        let (failure, cost) = (*failure, *cost);
+        self.stop(ticket);
         let outcome = if failure.is_some() { Outcome::TransientFailure } else { Outcome::Success };
         let mut attempt = Past::new(Served { cost, times: 1, last: now }, outcome, ticket.began, now);
-        attempt.result = Some(digest);
+        attempt.result = *digest;
         if let Some(Failure::RateLimit(wait)) = failure {
             attempt.retry_after = wait.map(|seconds| seconds.min(LAPSE_SECONDS));
         }
@@ -216,14 +242,7 @@ impl<Kept: Clone> Guard<Kept> {
         self.traffic.add_effects(call, now, failure.is_none(), is_repeat);
         let history = CallHistory::new(attempts, self.traffic.others(call));
         let (note, reasons) = notes::after(call, &history, failure.is_some(), self.pauses.refusals(call));
-        Receipt { note, reasons, cost, failed: failure.is_some(), digest }
+        self.books.settle(ticket, &ending, &reasons, now);
+        Receipt { note, reasons, cost, failed: failure.is_some() }
     }
-}
-
-/// How a call ended, once its reply has been read.
-struct Ending<Kept> {
-    failure: Option<Failure>,
-    digest: u64,
-    cost: Amount,
-    kept: Option<(Kept, usize)>,
 }

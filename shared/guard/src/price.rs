@@ -4,12 +4,23 @@ use std::sync::Arc;
 
 use preflight_catalog::Capability;
 use preflight_engine::Amount;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Price {
     Flat(Amount),
     Catalog(Arc<Capability>),
+    /// A vendor charges for it, and nothing here says how much.
+    Unknown,
+}
+
+/// Turns a tool's arguments into the params that its capability prices.
+#[derive(Debug)]
+pub(crate) struct Adapter {
+    /// Pairs of JSON Pointers. An item of a list is replaced only if it is there.
+    pub moves: Vec<(String, String)>,
+    pub dropped_if_empty: Vec<String>,
+    pub overrides: Map<String, Value>,
 }
 
 /// What one call can cost.
@@ -19,33 +30,70 @@ pub(crate) struct Quote {
     pub most: Amount,
     /// Charged when its result states no cost.
     pub usual: Amount,
+    /// It costs something, and no budget can be kept if it runs.
+    pub is_unknown: bool,
     pub needs_approval: bool,
 }
 
 impl Price {
-    pub fn quote(&self, arguments: &Value) -> Quote {
+    /// `arguments` are absent if they could not be read.
+    pub fn quote(&self, arguments: Option<&Value>, adapter: Option<&Adapter>) -> Quote {
         match self {
-            Self::Flat(price) => Quote { most: *price, usual: *price, needs_approval: false },
+            Self::Flat(price) => Quote { most: *price, usual: *price, ..Quote::default() },
+            Self::Unknown => Quote { is_unknown: true, ..Quote::default() },
             Self::Catalog(capability) => {
-                let quote = capability.quote(arguments);
+                let adapted = adapter.zip(arguments).and_then(|(adapter, arguments)| adapter.apply(arguments));
+                let quote = capability.quote(adapted.as_ref().or(arguments).unwrap_or(&Value::Null));
                 let (most, usual) = quote.map(|it| (it.cost.amount_max.0, it.without_assumptions)).unwrap_or_default();
-                Quote { most, usual, needs_approval: capability.needs_approval(most) }
+                Quote { most, usual, is_unknown: arguments.is_none(), needs_approval: capability.needs_approval(most) }
             }
         }
     }
 
     pub fn reported_in(&self, result: &str) -> Option<Amount> {
-        match self {
-            Self::Flat(_) => None,
-            Self::Catalog(capability) => capability.price.as_ref()?.reported_in(result),
-        }
+        self.capability()?.price.as_ref()?.reported_in(result)
     }
 
     /// The vendor, as the first part of a capability's id names it.
     pub fn vendor(&self) -> Option<&str> {
+        self.capability()?.capability_id.split('.').next()
+    }
+
+    fn capability(&self) -> Option<&Capability> {
         match self {
-            Self::Flat(_) => None,
-            Self::Catalog(capability) => capability.capability_id.split('.').next(),
+            Self::Catalog(capability) => Some(capability),
+            Self::Flat(_) | Self::Unknown => None,
         }
     }
+}
+
+impl Adapter {
+    fn apply(&self, arguments: &Value) -> Option<Value> {
+        let mut params = arguments.as_object()?.clone();
+        params.extend(self.overrides.clone());
+        let mut params = Value::Object(params);
+        for (from, to) in &self.moves {
+            if let Some((moved, place)) = arguments.pointer(from).zip(place_for(&mut params, to)) {
+                *place = moved.clone();
+            }
+        }
+        for pointer in &self.dropped_if_empty {
+            if let Some(list) = params.pointer_mut(pointer).filter(|list| list.as_array().is_some_and(Vec::is_empty)) {
+                *list = Value::Null;
+            }
+        }
+        Some(params)
+    }
+}
+
+fn place_for<'a>(params: &'a mut Value, pointer: &str) -> Option<&'a mut Value> {
+    if pointer.ends_with(|c: char| c.is_ascii_digit()) {
+        return params.pointer_mut(pointer);
+    }
+    pointer.split('/').skip(1).try_fold(params, |parent, name| {
+        if !parent.is_object() {
+            *parent = Map::new().into();
+        }
+        Some(parent.as_object_mut()?.entry(name).or_insert(Value::Null))
+    })
 }

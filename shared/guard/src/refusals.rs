@@ -32,8 +32,8 @@ type Check = fn(&mut Moment<'_>) -> Option<Refusal>;
 /// These hold even when a result could be reused.
 pub(crate) const BEFORE_REUSE: [Check; 4] = [invalid_arguments, same_write_running, write_in_doubt, max_repeats];
 /// These only keep the call from being made.
-pub(crate) const BEFORE_RUNNING: [Check; 6] =
-    [rate_limit, same_results, repeated_failures, refused_account, approval_without_service, budget];
+pub(crate) const BEFORE_RUNNING: [Check; 7] =
+    [rate_limit, same_results, repeated_failures, refused_account, approval_without_service, unknown_price, budget];
 
 impl Moment<'_> {
     pub fn first_refusal(&mut self, checks: &[Check]) -> Option<Refusal> {
@@ -106,6 +106,12 @@ fn approval_without_service(it: &mut Moment<'_>) -> Option<Refusal> {
     let advice = "It needs a person's approval, which only a shared budget can ask for. Tell the user.";
     (it.call.quote.needs_approval && !it.policy.has_shared_budget)
         .then(|| Refusal::new(ReasonCode::ApprovalRequired, advice))
+}
+
+fn unknown_price(it: &mut Moment<'_>) -> Option<Refusal> {
+    let advice = "It costs money, and the budget cannot be kept because its price is not known. \
+        Use another tool, or ask the user to give this one a price_usd in the policy.";
+    (it.call.quote.is_unknown && it.policy.has_budget()).then(|| Refusal::new(ReasonCode::BudgetExceeded, advice))
 }
 
 fn budget(it: &mut Moment<'_>) -> Option<Refusal> {

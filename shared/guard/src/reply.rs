@@ -1,9 +1,13 @@
 //! What a tool answered.
 
+use crate::meaning::looks_like_error;
+
 /// A tool's answer, as its shell reports it. The guard works out what it means.
 #[derive(Clone, Debug)]
 pub struct Reply<'a, Kept> {
-    pub(crate) text: &'a str,
+    /// Absent for a result that has no text by which to compare it.
+    pub(crate) text: Option<&'a str>,
+    pub(crate) attachment: &'a str,
     pub(crate) is_error: bool,
     pub(crate) kept: Option<(Kept, usize)>,
 }
@@ -11,17 +15,33 @@ pub struct Reply<'a, Kept> {
 impl<'a, Kept> Reply<'a, Kept> {
     /// A result, as the text or the JSON that the model reads.
     pub fn result(text: &'a str) -> Self {
-        Self { text, is_error: false, kept: None }
+        Self { text: Some(text), ..Self::opaque() }
     }
 
     /// An error, with its message.
     pub fn error(text: &'a str) -> Self {
-        Self { text, is_error: true, kept: None }
+        Self { is_error: true, ..Self::result(text) }
+    }
+
+    /// A result that cannot be put into text. It is never taken for a repeat of another.
+    pub fn opaque() -> Self {
+        Self { text: None, attachment: "", is_error: false, kept: None }
+    }
+
+    /// Adds whatever else tells this result from another, such as its structured content.
+    #[must_use]
+    pub fn with(self, attachment: &'a str) -> Self {
+        Self { attachment, ..self }
     }
 
     /// Offers the result for reuse, in whatever form the shell hands out, which takes this many bytes.
     #[must_use]
     pub fn keep(self, result: Kept, bytes: usize) -> Self {
         Self { kept: Some((result, bytes)), ..self }
+    }
+
+    /// Its text, if it is marked as an error or starts like one.
+    pub(crate) fn error_text(&self) -> Option<&'a str> {
+        self.text.filter(|text| self.is_error || looks_like_error(text))
     }
 }

@@ -88,6 +88,10 @@ impl Traffic {
         self.activity.add_write(key.unwrap_or(UNKNOWN_CALL), now + LAPSE_SECONDS, true);
     }
 
+    pub fn add_unseen_write(&mut self, now: f64) {
+        self.activity.add_write(UNKNOWN_CALL, now, false);
+    }
+
     /// Notes a write that may land until its reply comes.
     pub fn await_reply(&mut self, id: CallId, now: f64) {
         while let Some(oldest) = self.unanswered.first_entry().filter(|oldest| *oldest.get() < now) {
@@ -99,7 +103,7 @@ impl Traffic {
 
     /// Notes the reply to such a write, however late it is.
     pub fn hear_reply(&mut self, id: CallId, now: f64) {
-        self.activity.add_write(UNKNOWN_CALL, now, false);
+        self.add_unseen_write(now);
         if self.unanswered.remove(&id) == self.lands_by {
             self.lands_by = self.unanswered.values().copied().reduce(f64::max);
         }

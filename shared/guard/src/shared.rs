@@ -9,7 +9,7 @@ use preflight_engine::ToolDefinition;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::account::Totals;
+use crate::books::Totals;
 use crate::guard::Guard;
 use crate::policy::{Policy, Settings};
 use crate::reply::Reply;

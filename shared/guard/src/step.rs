@@ -72,8 +72,6 @@ pub struct Receipt {
     pub cost: Amount,
     /// Whether it failed.
     pub failed: bool,
-    /// A digest of its result or its error, without the fields that always change.
-    pub digest: u64,
 }
 
 /// A call that nobody waits for any more, and whose reply may still come.
@@ -84,6 +82,11 @@ pub struct Abandoned {
     /// Only a write's reply still matters.
     pub(crate) id: Option<CallId>,
 }
+
+/// A call that waits for its caller's input. Its cost stays held.
+#[derive(Debug)]
+#[must_use]
+pub struct Paused(pub(crate) Ticket);
 
 impl Ticket {
     /// What [`Step::Join`] calls it.

@@ -17,11 +17,13 @@ pub(crate) type Key = [u8; 32];
 #[derive(Clone, Debug)]
 pub struct Tool(pub(crate) Arc<Traits>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Traits {
     pub name: Arc<str>,
+    /// Calls are the same only if this is.
+    identity: String,
     pub provider: Arc<str>,
-    schema: Option<InputSchema>,
+    schema: Option<Arc<InputSchema>>,
     pub effects: Effects,
     /// Most tools give no hints, and many of those only read.
     pub is_declared_write: bool,
@@ -36,7 +38,9 @@ pub enum Input<'a> {
     Value(&'a Value),
     /// A JSON value and the text that it was parsed from, where its numbers have every digit.
     Parsed(&'a Value, &'a str),
-    /// Something that is not JSON. The call is not judged, but it is charged, and a write still voids reads.
+    /// The part of them that is JSON. The call is not judged, but it is charged, and a write still voids reads.
+    Partial(&'a Value),
+    /// Nothing that can be read. It is as `Partial`, except that a price which depends on it is unknown.
     Opaque,
 }
 
@@ -71,8 +75,9 @@ impl Tool {
         let reuse = settings.reuse.filter(|within| effects.is_read_only() && !within.is_zero());
         Self(Arc::new(Traits {
             name: name.into(),
+            identity: name.into(),
             provider: settings.provider.clone().unwrap_or_else(|| vendor.unwrap_or(name).into()),
-            schema: definition.input_schema.clone().map(|source| InputSchema::new(Some(source))),
+            schema: definition.input_schema.clone().map(|source| InputSchema::new(Some(source)).into()),
             effects,
             is_declared_write: says_it_writes && !effects.is_read_only(),
             reuse_seconds: reuse.map(|within| within.as_secs_f64()),
@@ -83,6 +88,18 @@ impl Tool {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The same tool, for a call whose answer is its own: it is not reused or joined, and its result is not kept.
+    #[must_use]
+    pub fn without_reuse(&self) -> Self {
+        Self(Arc::new(Traits { reuse_seconds: None, ..Traits::clone(&self.0) }))
+    }
+
+    /// The same tool, with a history apart from that of others which have its name but another `serial`.
+    #[must_use]
+    pub fn distinct(&self, serial: u64) -> Self {
+        Self(Arc::new(Traits { identity: format!("{}\0{serial}", self.name()), ..Traits::clone(&self.0) }))
     }
 
     /// Why one of its settings has no effect, if one has none.
@@ -100,7 +117,8 @@ impl Tool {
         let (value, text) = match input {
             Input::Value(value) => (value, None),
             Input::Parsed(value, text) => (value, Some(text)),
-            Input::Opaque => return self.call(None, Arguments::Unchecked(Vec::new()), &Value::Null),
+            Input::Partial(value) => return self.call(None, Arguments::Unchecked(Vec::new()), Some(value)),
+            Input::Opaque => return self.call(None, Arguments::Unchecked(Vec::new()), None),
         };
         let document = Document::parsed_from(text, value, "");
         let (arguments, filled) = match &self.0.schema {
@@ -109,16 +127,21 @@ impl Tool {
         };
         let filled = filled.as_deref().unwrap_or(value);
         let key = match text {
-            _ if !document.may_be_rounded() => Some(canonical::digest(self.name(), filled)),
-            Some(text) => Some(canonical::digest(self.name(), &[filled.clone(), text.into()].into())),
+            _ if !document.may_be_rounded() => Some(canonical::digest(&self.0.identity, filled)),
+            Some(text) => Some(canonical::digest(&self.0.identity, &[filled.clone(), text.into()].into())),
             None => None,
         };
-        let is_strict = self.0.settings.strict == Some(true);
-        self.call(key, if is_strict { arguments.without_doubt() } else { arguments }, filled)
+        let arguments = match arguments {
+            _ if self.0.settings.strict == Some(true) => arguments.without_doubt(),
+            Arguments::Invalid(faults) if self.0.settings.advisory_schema == Some(true) => Arguments::Doubtful(faults),
+            _ => arguments,
+        };
+        self.call(key, arguments, Some(filled))
     }
 
-    fn call(&self, key: Option<Key>, arguments: Arguments, value: &Value) -> Call {
-        let mut quote = self.0.settings.price.as_ref().map(|price| price.quote(value)).unwrap_or_default();
+    fn call(&self, key: Option<Key>, arguments: Arguments, value: Option<&Value>) -> Call {
+        let Settings { price, adapter, .. } = &self.0.settings;
+        let mut quote = price.as_ref().map(|price| price.quote(value, adapter.as_deref())).unwrap_or_default();
         quote.needs_approval |= self.0.settings.approval == Some(true);
         Call { tool: self.clone(), key, arguments, quote }
     }
@@ -126,7 +149,7 @@ impl Tool {
 
 impl Call {
     pub fn is_priced(&self) -> bool {
-        self.quote.most > Amount::ZERO
+        self.quote.most > Amount::ZERO || self.quote.is_unknown
     }
 
     pub fn is_write(&self) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use preflight_catalog::{Capability, Catalog, Currency};
 use preflight_engine::Amount;
 
-use crate::price::Price;
+use crate::price::{Adapter, Price};
 
 /// A history holds this many results of one call at most.
 pub(crate) const MAX_REPEATS: u32 = 1_000;
@@ -23,6 +23,8 @@ pub struct Settings {
     pub(crate) max_repeats: Option<u32>,
     pub(crate) approval: Option<bool>,
     pub(crate) provider: Option<Arc<str>>,
+    pub(crate) advisory_schema: Option<bool>,
+    pub(crate) adapter: Option<Arc<Adapter>>,
 }
 
 impl Settings {
@@ -56,6 +58,11 @@ impl Settings {
         Self { strict: Some(is_strict), ..self }
     }
 
+    /// Whether the tool may accept what its schema does not, so that every fault is only doubtful.
+    pub fn advisory_schema(self, is_advisory: bool) -> Self {
+        Self { advisory_schema: Some(is_advisory), ..self }
+    }
+
     /// Refuses a call that has given one result this often in a row, reuses included.
     pub fn max_repeats(self, count: i64) -> Result<Self, String> {
         match u32::try_from(count) {
@@ -75,7 +82,7 @@ impl Settings {
     }
 
     /// These settings, with `base` for whatever they leave open.
-    pub(crate) fn over(self, base: Self) -> Self {
+    pub fn over(self, base: Self) -> Self {
         Self {
             price: self.price.or(base.price),
             read_only: self.read_only.or(base.read_only),
@@ -85,6 +92,8 @@ impl Settings {
             max_repeats: self.max_repeats.or(base.max_repeats),
             approval: self.approval.or(base.approval),
             provider: self.provider.or(base.provider),
+            advisory_schema: self.advisory_schema.or(base.advisory_schema),
+            adapter: self.adapter.or(base.adapter),
         }
     }
 }

@@ -9,4 +9,5 @@ mod policy;
 mod reuse;
 mod simulation;
 mod threads;
+mod vendors;
 mod writes;

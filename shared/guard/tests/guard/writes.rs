@@ -36,7 +36,7 @@ fn a_write_that_was_never_sent_leaves_no_trace() {
     let mut agent = Agent::new("[tools.read]\nreuse = '1m'\n[tools.write]\nprice_usd = 1");
     agent.call("read", "a");
     let ticket = agent.start("write");
-    agent.guard.withdraw(ticket);
+    agent.guard.withdraw(ticket, None);
     assert_eq!([agent.call("read", "b"), agent.call("write", "ok")], ["reuse a", RUN]);
     assert_eq!(agent.guard.totals().spent_usd.to_string(), "1");
 }

@@ -53,6 +53,9 @@ async fn exa() {
         [{"num_results": 100}, "0.007", "0.097"],
         [{"contents": {"summary": {"query": "s"}}}, "0.007", "0.017"],
         [{"contents": {"summary": false, "text": true}}, "0.007", "0.007"],
+        [{"type": "lite"}, "0.004", "0.004"],
+        [{"type": "lite", "numResults": 12, "contents": {"text": true, "summary": false}}, "0.004", "0.006"],
+        [{"type": "instant"}, "0.004", "0.007"],
         [{"type": "deep"}, "0.012", "0.012"],
         [{"type": "deep-reasoning", "numResults": 12}, "0.015", "0.017"],
     ]);
@@ -86,13 +89,16 @@ async fn firecrawl() {
         [{"url": "https://www.linkedin.com/in/a"}, "0.0043", "0.1763"],
     ]);
     assert_prices("firecrawl.scrape", json!({"url": "https://example.com", "parsers": []}), scrapes).await;
+    let dear_sites = ["linkedin.com", "instagram.com", "tiktok.com", "x.com", "twitter.com"];
     let searches = json!([
         [{}, "0.0086", "0.0086"],
         [{"limit": 11}, "0.0086", "0.0172"],
         [{"enterprise": ["zdr"]}, "0.0086", "0.043"],
         [{"limit": 10, "sources": ["web", "news", "images"]}, "0.0086", "0.0258"],
-        [{"limit": 2, "scrapeOptions": {"parsers": []}, "excludeDomains": ["x.com", "twitter.com"]}, "0.0086", "0.0172"],
-        [{"limit": 2, "scrapeOptions": {"parsers": [], "formats": ["json"]}}, "0.0086", "0.301"],
+        [{"limit": 2, "scrapeOptions": {"parsers": []}, "excludeDomains": ["x.com", "twitter.com"]}, "0.0086", "0.3612"],
+        [{"limit": 2, "scrapeOptions": {"parsers": []}, "excludeDomains": dear_sites[..3]}, "0.0086", "0.2666"],
+        [{"limit": 2, "scrapeOptions": {"parsers": []}, "excludeDomains": dear_sites}, "0.0086", "0.0172"],
+        [{"limit": 2, "scrapeOptions": {"parsers": [], "formats": ["json"]}}, "0.0086", "0.3956"],
     ]);
     assert_prices("firecrawl.search", json!({"query": "q"}), searches).await;
 }
@@ -116,6 +122,14 @@ async fn what_a_vendor_refuses_is_invalid() {
         ("tavily.extract", json!({"urls": urls(21)}), "/params/urls"),
         ("tavily.extract", json!({"urls": urls(1), "chunks_per_source": 2}), "/params/query"),
         ("exa.search", json!({"query": "q", "numResults": 101}), "/params/numResults"),
+        ("exa.search", json!({"query": "q", "type": "lite", "outputSchema": {}}), "/params/outputSchema"),
+        ("exa.search", json!({"query": "q", "type": "lite", "additionalQueries": ["a"]}), "/params/additionalQueries"),
+        ("exa.search", json!({"query": "q", "type": "lite", "contents": {"summary": {}}}), "/params/contents/summary"),
+        (
+            "exa.search",
+            json!({"query": "q", "type": "lite", "contents": {"maxAgeHours": 0}}),
+            "/params/contents/maxAgeHours",
+        ),
         ("exa.contents", json!({"urls": null}), "/params"),
         ("firecrawl.search", json!({"query": "q", "scrape_options": {}}), "/params/scrape_options"),
         ("brave.web_search", json!({"q": "word ".repeat(76)}), "/params/q"),

@@ -74,6 +74,12 @@ Parameters:
     AllowedPattern: '^([^@\s]+@[^@\s]+)?$'
     ConstraintDescription: must be an email address
     Description: Subscribed to the alarm topic.
+  ApprovalEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: '^([^@\s]+@[^@\s]+)?$'
+    ConstraintDescription: must be an email address
+    Description: Told of each call that waits for a person's approval.
 
 Rules:
   PaidNeedsRecipientAndFacilitator:
@@ -92,6 +98,7 @@ Rules:
 Conditions:
   HasCdpSecret: !Not [!Equals [!Ref CdpSecretArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasApprovalEmail: !Not [!Equals [!Ref ApprovalEmail, ""]]
 
 Globals:
   Function:
@@ -355,6 +362,7 @@ Resources:
       Environment:
         Variables:
           BUDGET_TABLE: !Ref BudgetTable
+          APPROVAL_TOPIC_ARN: !Ref ApprovalTopic
           OPERATOR_KEY_SECRET_ARN: !Ref OperatorKey
       Events:
         List:
@@ -391,8 +399,15 @@ Resources:
                 Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
                 Resource: !GetAtt CapabilitiesLogs.Arn
               - Effect: Allow
-                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:Query", "dynamodb:UpdateItem"]
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:ConditionCheckItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                  - dynamodb:UpdateItem
                 Resource: !GetAtt BudgetTable.Arn
+              - {Effect: Allow, Action: ["sns:Publish"], Resource: !Ref ApprovalTopic}
               - {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Ref OperatorKey}
 
   SettlementTable:
@@ -430,6 +445,17 @@ Resources:
     Properties:
       Description: The bearer token that manages Agent Preflight's budgets and approvals.
       GenerateSecretString: {PasswordLength: 48, ExcludePunctuation: true}
+
+  ApprovalTopic:
+    Type: AWS::SNS::Topic
+
+  ApprovalSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasApprovalEmail
+    Properties:
+      TopicArn: !Ref ApprovalTopic
+      Protocol: email
+      Endpoint: !Ref ApprovalEmail
 
   AlarmTopic:
     Type: AWS::SNS::Topic
@@ -496,5 +522,7 @@ Outputs:
     Value: !Ref OperatorKey
   SettlementTableName:
     Value: !Ref SettlementTable
+  ApprovalTopicArn:
+    Value: !Ref ApprovalTopic
   AlarmTopicArn:
     Value: !Ref AlarmTopic

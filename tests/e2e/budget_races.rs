@@ -1,14 +1,17 @@
 //! Parallel agents on one budget, with and without DynamoDB's own failures.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 use preflight_engine::Amount;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
+use crate::world::books::*;
 use crate::world::client::*;
 use crate::world::wire::Fault;
-use crate::world::{OPERATOR_KEY, World};
+use crate::world::{OPERATOR_KEY, World, wait};
 
 async fn until_final(instance: &Instance, token: &str, call: Value) -> Answer {
     for _ in 0..100 {
@@ -88,16 +91,17 @@ async fn the_books_always_balance_while_copies_commit_release_and_raise_the_limi
         let instance = world.instance();
         let (token, id) = instance.new_budget(json!({"limit_usd": 1})).await;
         make_stormy(&world, seed);
-        let wallet = |name: &str, params: Value| json!({"capability_id": format!("wallet.agent_budget.{name}"), "params": params});
         let agent = async |at: u32| {
             let copies = join_all([(); 2].map(|()| until_final(&instance, &token, search(&at.to_string())))).await;
             assert_eq!(copies[0].text, copies[1].text);
             let hold = json!({"reservation_id": copies[0].json["reservation_id"]});
-            let commit = until_final(&instance, &token, wallet("commit", with(hold.clone(), "actual_cost_usd", 0.005)));
-            let (commit, release) = join(commit, until_final(&instance, &token, wallet("release", hold))).await;
+            let commit =
+                until_final(&instance, &token, wallet_call("commit", with(hold.clone(), "actual_cost_usd", 0.005)));
+            let (commit, release) = join(commit, until_final(&instance, &token, wallet_call("release", hold))).await;
             assert_eq!(commit.status + release.status, 200 + 409);
-            until_final(&instance, OPERATOR_KEY, wallet("update", json!({"budget_id": id, "limit_usd": 1 + at}))).await;
-            let usd = until_final(&instance, &token, wallet("get", json!({}))).await.json["result"]["usd"].take();
+            until_final(&instance, OPERATOR_KEY, wallet_call("update", json!({"budget_id": id, "limit_usd": 1 + at})))
+                .await;
+            let usd = until_final(&instance, &token, wallet_call("get", json!({}))).await.json["result"]["usd"].take();
             let [limit, spent, reserved, remaining] = ["limit", "spent", "reserved", "remaining"]
                 .map(|part| usd[part].as_str().unwrap().parse::<Amount>().unwrap());
             assert_eq!(spent + reserved + remaining, limit);
@@ -109,5 +113,44 @@ async fn the_books_always_balance_while_copies_commit_release_and_raise_the_limi
             instance.balance(&token, "usd").await[..2],
             [Amount::from_nanos(5_000_000).times(commits).to_string(), "0".into()]
         );
+        wait(10).await;
+        instance.assert_books_agree(&id).await;
+    }
+}
+
+/// Nobody retries here, so requests end at any step, and some writes land after their caller has gone.
+#[tokio::test(start_paused = true)]
+async fn the_log_adds_up_to_the_meters_whatever_is_cut_short() {
+    for seed in 0..6 {
+        let world = World::free();
+        let (token, id) = world.instance().new_budget(json!({"limit_usd": 1, "limit_credits": 1})).await;
+        let mut random = fastrand::Rng::with_seed(seed);
+        world.inject(move |call| match random.u8(..24) {
+            0..=2 => Some(Fault::conflict(call)),
+            3 => Some(Fault::LoseReply),
+            4 => Some(Fault::LandLate(random.u64(1..20))),
+            5 => Some(Fault::DieBefore),
+            6 => Some(Fault::DieAfter),
+            _ => None,
+        });
+        let send = async |token: &str, call: Value| {
+            let answer = timeout(Duration::from_secs(29), world.instance().invoke(token, &call)).await;
+            answer.map(|answer| answer.json).unwrap_or_default()
+        };
+        let agent = async |at: u32| {
+            send(&token, upload(&format!("charge {at}"))).await;
+            let call = reserve(&at.to_string(), json!({"amount_usd": 0.07, "label": "model"}));
+            let hold = json!({"budget_id": id, "reservation_id": send(&token, call).await["reservation_id"]});
+            let commit = wallet_call("commit", with(hold.clone(), "actual_cost_usd", f64::from(at) / 200.0));
+            join(send(&token, commit), send(OPERATOR_KEY, wallet_call("release", hold))).await;
+            send(OPERATOR_KEY, wallet_call("update", json!({"budget_id": id, "limit_usd": 1 + at % 3}))).await;
+        };
+        join_all((0..24).map(agent)).await;
+        world.break_calls([]);
+        wait(20).await;
+        let instance = world.instance();
+        instance.assert_books_agree(&id).await;
+        let kinds = column(&instance.log(&id).await, "kind").to_string();
+        assert!(["charge", "hold", "commit", "release", "update"].iter().all(|kind| kinds.contains(kind)), "{kinds}");
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::world::books::reserve;
 use crate::world::client::*;
 use crate::world::wire::Fault;
 use crate::world::{OPERATOR_KEY, World, wait};
@@ -14,8 +15,8 @@ async fn hold(instance: &Instance, token: &str, key: &str) -> Value {
 async fn who_may_do_what() {
     let instance = World::free().instance();
     let limits = json!({"limit_usd": 1, "limit_credits": 1});
-    let [(own, id), (other, _), (revoked, revoked_id), (_, spare_id)] =
-        futures_util::future::join_all([(); 4].map(|()| instance.new_budget(limits.clone()))).await.try_into().unwrap();
+    let [(own, id), (other, _), (revoked, revoked_id), (_, spare_id), (_, idle_id)] =
+        futures_util::future::join_all([(); 5].map(|()| instance.new_budget(limits.clone()))).await.try_into().unwrap();
     instance.wallet(OPERATOR_KEY, "revoke", json!({"budget_id": revoked_id})).await;
     let wrong = format!("{}{}", &own[..own.len() - 8], "00000000");
     let (first, second) = (hold(&instance, &own, "a").await, hold(&instance, &own, "b").await);
@@ -31,8 +32,17 @@ async fn who_may_do_what() {
         (call("handover.approval.decide", json!({"approval_id": "none", "approve": true})), [403, 403, 404]),
         (call("wallet.agent_budget.get", json!({"budget_id": id})), [403, 200, 200]),
         (call("wallet.agent_budget.guard.check", json!({"estimated_cost_usd": 0})), [200, 200, 403]),
-        (call("wallet.agent_budget.commit", with(first, "actual_cost_usd", 0)), [404, 200, 403]),
-        (call("wallet.agent_budget.release", second), [404, 200, 403]),
+        (call("wallet.agent_budget.rotate", json!({"budget_id": idle_id})), [403, 403, 200]),
+        (call("wallet.agent_budget.holds", json!({"budget_id": id})), [403, 200, 200]),
+        (call("wallet.agent_budget.log", json!({"budget_id": id})), [403, 200, 200]),
+        (call("wallet.agent_budget.commit", with(first.clone(), "actual_cost_usd", 0)), [404, 200, 400]),
+        (
+            call("wallet.agent_budget.commit", with(with(first, "actual_cost_usd", 0), "budget_id", &*id)),
+            [403, 200, 200],
+        ),
+        (call("wallet.agent_budget.release", second.clone()), [404, 200, 400]),
+        (call("wallet.agent_budget.release", with(second, "budget_id", &*id)), [403, 200, 200]),
+        (reserve("plain", json!({"amount_usd": 0.1, "label": "model"})), [200, 200, 403]),
         (upload("key"), [200, 200, 403]),
         (call("no.such.capability", json!({})), [404, 404, 404]),
     ] {

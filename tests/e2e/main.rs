@@ -1,13 +1,16 @@
 //! The routes, end to end: the real AWS SDK on a DynamoDB-compatible store, with faults injected in between.
 #![cfg(test)]
 
+mod approval_queue;
 mod approvals;
+mod budget_log;
 mod budget_races;
 mod budgets;
 mod cdp;
 mod dry_runs;
 mod events;
 mod guide;
+mod holds;
 mod http;
 mod mcp;
 mod payment_faults;
@@ -15,4 +18,5 @@ mod payment_recovery;
 mod payments;
 mod prices;
 mod template;
+mod upgrade;
 mod world;

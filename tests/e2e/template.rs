@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use agent_preflight::serve::store::{TABLES, table_definition};
 use serde_json::{Value, json};
 
+use crate::upgrade::Released;
 use crate::world::client::{search, upload};
 use crate::world::wire::Fault;
 use crate::world::{OPERATOR_KEY, World};
@@ -99,7 +100,15 @@ async fn each_role_allows_exactly_the_calls_that_its_function_makes() {
     ] {
         assert_eq!(instance.invoke(token, &call).await.status, 200);
     }
-    assert_eq!(actions_used(&world), allowed("CapabilitiesRole", "dynamodb:"));
+    let hold = instance.invoke(&token, &search("c")).await.json["reservation_id"].take();
+    assert_eq!(instance.wallet(&token, "release", json!({"reservation_id": hold})).await.status, 200);
+    let mut used = actions_used(&world);
+    // Listing the holds of a budget from release 0.1.0 takes one action more.
+    let old = Released::open();
+    old.instance.holds(old.budget("team").1).await;
+    used.extend(actions_used(&old.world));
+    assert_eq!(used, allowed("CapabilitiesRole", "dynamodb:"));
+    assert_eq!(allowed("CapabilitiesRole", "sns:"), BTreeSet::from(["Publish".to_owned()]));
 
     for role in ["CheckRequestRole", "UsageDumpRole", "DocsRole", "McpRole"] {
         assert_eq!(

@@ -11,10 +11,10 @@ use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use preflight_budgets::{Invocation, Wallet};
+use preflight_budgets::{Activity, Invocation, Wallet};
 use preflight_catalog::Catalog;
 use preflight_engine::envelope;
-use preflight_http::{Code, Limited, Refusal, json, replay_mark};
+use preflight_http::{Code, Invoke, Limited, Logged, Refusal, json, replay_mark};
 use preflight_outside::{BadSetting, Clock, Outside, Settings};
 use serde_json::{Map, Value};
 
@@ -59,9 +59,21 @@ async fn invoke(State(app): Shared, headers: HeaderMap, Limited(body): Limited) 
         let hint = "Ask the operator to set an operator key and a budget table. dry_run works without them.";
         Refusal::new(Code::CapabilityUnavailable, "invoke is closed here.", hint).because(fault)
     })?;
-    let Invocation { answer, is_replay } =
-        wallet.invoke(bearer(&headers), &body, &app.catalog).await.map_err(refusal::refusal)?;
-    Ok(([(CACHE_CONTROL, "no-store")], replay_mark(is_replay), json(&answer)).into_response())
+    let Invocation { answer, activity } = wallet.invoke(bearer(&headers), &body, &app.catalog).await;
+    let response = match answer {
+        Ok(answer) => ([(CACHE_CONTROL, "no-store")], replay_mark(activity.is_replay), json(&answer)).into_response(),
+        Err(declined) => refusal::refusal(declined).into_response(),
+    };
+    Ok(with_log_of(activity, response))
+}
+
+fn with_log_of(activity: Activity, mut response: Response) -> Response {
+    let Activity { operation, budget_id, amount, is_replay: replayed, fault } = activity;
+    let (amount, currency) = amount.map(|taken| (taken.amount.0.to_string(), taken.currency.to_string())).unzip();
+    let logged = response.extensions_mut().get_or_insert_default::<Logged>();
+    logged.invoke = Some(Box::new(Invoke { operation, budget_id, amount, currency, replayed }));
+    logged.fault = logged.fault.take().or(fault.map(|fault| fault.to_string()));
+    response
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

@@ -20,6 +20,7 @@ fn code(reason: Reason) -> Code {
         Reason::DryRunRequired => Code::DryRunRequired,
         Reason::ApprovalRequired => Code::ApprovalRequired,
         Reason::ApprovalDenied => Code::ApprovalDenied,
+        Reason::TooManyApprovals => Code::TooManyApprovals,
         Reason::BudgetExceeded => Code::BudgetExceeded,
         Reason::CurrencyMismatch => Code::CurrencyMismatch,
         Reason::IdempotencyConflict => Code::IdempotencyConflict,

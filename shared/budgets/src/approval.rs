@@ -1,44 +1,64 @@
 //! A person's approval of one call. It is bound to a budget and a call, works once, and expires.
+//!
+//! Its id says nothing of its time, so each status also has a list in order of time, with a copy of what is shown.
 
-use preflight_catalog::{InvokeRequest, Plan};
+use preflight_catalog::InvokeRequest;
 use preflight_engine::canonical::sha256_hex;
-use preflight_engine::{ErrorCode, Problem};
-use preflight_store::{Item, Key, StoreError, Write, decode, number};
+use preflight_store::{Item, Key, Range, StoreError, Write, decode, number};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::Wallet;
-use crate::clearing::{Call, key_conflict};
-use crate::declined::{Declined, Reason};
+use crate::backfill;
+use crate::books::Books;
+use crate::moment::{DAY, Moment};
 use crate::params::Params;
 
 const PARTITION: &str = "approval";
 const PREFIX: &str = "approval_";
 const ID_DIGITS: usize = 24;
-const MAX_GENERATIONS: u8 = 10;
-const SECONDS_TO_DECIDE: u64 = 86_400;
-const SECONDS_TO_USE: u64 = 3_600;
+pub(crate) const SECONDS_TO_DECIDE: u64 = DAY;
 
-const PENDING: &str = "pending";
-const APPROVED: &str = "approved";
-const DENIED: &str = "denied";
-const USED: &str = "used";
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Pending,
+    Approved,
+    Denied,
+    Used,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Approval {
+    #[serde(rename = "sk")]
+    pub id: String,
+    pub budget_id: String,
+    pub call_digest: String,
+    #[serde(rename = "decision")]
+    pub status: Status,
+    /// What the person is shown, as JSON text, because DynamoDB limits nesting and the range of numbers.
+    pub shown: String,
+    pub created_at: u64,
+    pub expires_at: u64,
+    /// Its sort key in the lists. Release 0.1.0 gave it none.
+    pub place: Option<String>,
+    pub approver: Option<String>,
+    pub reason: Option<String>,
+    #[serde(default)]
+    pub is_announced: bool,
+}
 
 #[derive(Serialize, Deserialize)]
-struct Approval {
-    #[serde(rename = "sk")]
-    id: String,
-    budget_id: String,
-    call_digest: String,
-    decision: String,
-    /// What the person is shown, as JSON text, because DynamoDB limits nesting and the range of numbers.
-    shown: String,
-    created_at: u64,
+struct Listed {
+    view: String,
     expires_at: u64,
 }
 
-fn key(approval_id: &str) -> Key {
+pub(crate) fn key(approval_id: &str) -> Key {
     Key::new(PARTITION, approval_id)
+}
+
+pub(crate) fn id_from(seed: &str) -> String {
+    format!("{PREFIX}{:.ID_DIGITS$}", sha256_hex(seed.as_bytes()))
 }
 
 /// The key of the approval that a request names, if it can be one.
@@ -46,138 +66,84 @@ pub(crate) fn named_key(request: &InvokeRequest) -> Option<Key> {
     request.approval_id.as_deref().filter(|id| id.len() == PREFIX.len() + ID_DIGITS).map(key)
 }
 
-impl Approval {
-    fn is_open_for(&self, call: &Call<'_>, now: u64) -> bool {
-        self.budget_id == call.budget_id
-            && self.call_digest == call.digest.as_str()
-            && self.decision != USED
-            && now <= self.expires_at
-    }
-
-    fn refusal(self) -> Problem<Reason> {
-        let (code, message, hint) = match self.decision.as_str() {
-            DENIED => (Reason::ApprovalDenied, "A person denied this call.", "Do not make it."),
-            APPROVED => {
-                (Reason::ApprovalRequired, "A person approved this call.", "Send it again with this approval_id.")
-            }
-            _ => (
-                Reason::ApprovalRequired,
-                "A person has to approve this call.",
-                "Ask the operator to decide this approval_id, then send the same call again with it.",
-            ),
-        };
-        Problem { approval_id: Some(self.id.into()), ..Problem::new(code, message, hint) }
-    }
-
-    fn to_json(&self) -> Value {
-        let mut view = json!({
-            "approval_id": self.id,
-            "budget_id": self.budget_id,
-            "status": self.decision,
-            "created_at": self.created_at,
-            "expires_at": self.expires_at,
-        });
-        if let (Some(view), Ok(Value::Object(shown))) = (view.as_object_mut(), serde_json::from_str(&self.shown)) {
-            view.extend(shown);
-        }
-        view
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        ["pending", "approved", "denied", "used"][self as usize]
     }
 }
 
-impl Wallet {
-    /// The write that uses up the call's approval, or the refusal that names the approval to wait for.
-    pub(crate) async fn use_approval(
-        &self,
-        call: &Call<'_>,
-        plan: &Plan,
-        named: Option<Item>,
-    ) -> Result<Write, Declined> {
-        let named: Option<Approval> = named.map(decode).transpose()?;
-        match named.filter(|approval| approval.is_open_for(call, self.now())) {
-            Some(approval) if approval.decision == APPROVED => {
-                Ok(self.change(&approval.id, APPROVED, USED, approval.expires_at))
-            }
-            Some(approval) => Err(approval.refusal().into()),
-            None => Err(self.ask(call, plan).await?.refusal().into()),
+fn list_partition(status: &str) -> String {
+    format!("approvals#{status}")
+}
+
+impl Approval {
+    pub fn insert(&self) -> Result<[Write; 2], StoreError> {
+        Ok([Write::put(&key(&self.id), self, "attribute_not_exists(pk)")?, self.enlist()?])
+    }
+
+    /// The writes that turn this approval into `next`, unless it has changed or expired meanwhile.
+    pub fn replace_with(&self, next: &Self, now: Moment) -> Result<[Write; 3], StoreError> {
+        let write = Write::put(&key(&self.id), next, "decision = :from AND expires_at >= :now")?;
+        let write = write.bind_text(":from", self.status.as_str()).bind(":now", number(now.seconds()));
+        Ok([write, Write::delete(&self.list_key()), next.enlist()?])
+    }
+
+    pub fn use_up(&self, now: Moment) -> Result<[Write; 3], StoreError> {
+        self.replace_with(&Self { status: Status::Used, ..self.clone() }, now)
+    }
+
+    pub fn to_json(&self) -> Result<Value, StoreError> {
+        let mut view: Map<_, _> = serde_json::from_str(&self.shown).map_err(|_| StoreError::Unreadable)?;
+        let own = [
+            ("approval_id", json!(self.id)),
+            ("budget_id", json!(self.budget_id)),
+            ("status", json!(self.status)),
+            ("created_at", json!(self.created_at)),
+            ("expires_at", json!(self.expires_at)),
+            ("approver", json!(self.approver)),
+            ("reason", json!(self.reason)),
+        ];
+        view.extend(own.map(|(name, value)| (name.to_owned(), value)));
+        Ok(view.into())
+    }
+
+    fn list_key(&self) -> Key {
+        let place = self.place.clone().unwrap_or_else(|| Moment::at_second(self.created_at).position(&self.id));
+        Key::new(list_partition(self.status.as_str()), place)
+    }
+
+    fn enlist(&self) -> Result<Write, StoreError> {
+        Write::overwrite(&self.list_key(), &Listed { view: self.to_json()?.to_string(), expires_at: self.expires_at })
+    }
+}
+
+/// One page of the approvals that have a status, oldest first.
+pub(crate) async fn list(books: &Books, params: Params<'_>) -> Result<Value, StoreError> {
+    if !backfill::is_complete(books, PARTITION, enlist_old).await? {
+        return Ok(backfill::empty_page("approvals"));
+    }
+    let (pending, now) = (Status::Pending.as_str(), books.now().seconds());
+    let status = params.text("status").unwrap_or(pending);
+    // DynamoDB deletes late, so the oldest records would fill the first pages with ones that have expired.
+    let longest_life = if status == pending { SECONDS_TO_DECIDE } else { 2 * SECONDS_TO_DECIDE };
+    let floor = Moment::at_second(now.saturating_sub(longest_life)).position("");
+    let range = Range { floor: Some(&floor), after: params.text("cursor"), ..Range::default() };
+    let page = books.table.page(&list_partition(status), range, params.page_size()).await?;
+    let mut approvals = Vec::new();
+    for item in page.items {
+        let Listed { view, expires_at } = decode(item)?;
+        if now <= expires_at {
+            approvals.push(serde_json::from_str::<Value>(&view).map_err(|_| StoreError::Unreadable)?);
         }
     }
+    Ok(json!({"approvals": approvals, "next_cursor": page.next}))
+}
 
-    /// Retries of one call arrive at one id, so that the person is asked once. A spent id leads on to the next.
-    async fn ask(&self, call: &Call<'_>, plan: &Plan) -> Result<Approval, Declined> {
-        let now = self.now();
-        let shown = json!({
-            "capability_id": call.capability.capability_id,
-            "version": call.capability.version,
-            "params": call.request.params,
-            "effects": plan.effects,
-            "estimated_cost": plan.cost,
-        });
-        for generation in 0..MAX_GENERATIONS {
-            let seed = format!("{generation} {} {} {}", call.budget_id, call.key.sort, call.digest.as_str());
-            let approval = Approval {
-                id: format!("{PREFIX}{:.ID_DIGITS$}", sha256_hex(seed.as_bytes())),
-                budget_id: call.budget_id.to_owned(),
-                call_digest: call.digest.as_str().to_owned(),
-                decision: PENDING.to_owned(),
-                shown: shown.to_string(),
-                created_at: now,
-                expires_at: now + SECONDS_TO_DECIDE,
-            };
-            match self.table.write(&[Write::put(&key(&approval.id), &approval, "attribute_not_exists(pk)")?]).await {
-                Err(StoreError::ConditionFailed) => {}
-                result => return Ok(result.map(|()| approval)?),
-            }
-            let Some(existing) = self.approval(&approval.id).await? else { continue };
-            // If a copy of this call has just used it, the caller gets that copy's answer and nobody is asked.
-            if existing.is_open_for(call, now) || self.read_first_answer(call).await?.is_some() {
-                return Ok(existing);
-            }
-        }
-        Err(key_conflict("Too many approvals have lapsed under this idempotency_key.").into())
+fn enlist_old(item: Item) -> Result<Vec<Write>, StoreError> {
+    let approval: Approval = decode(item)?;
+    if approval.place.is_some() {
+        return Ok(Vec::new());
     }
-
-    pub(crate) async fn list_approvals(&self, params: Params<'_>) -> Result<Value, Declined> {
-        let page = self.table.page(PARTITION, params.text("cursor"), params.page_size()).await?;
-        let approvals = page.items.into_iter().map(decode).collect::<Result<Vec<Approval>, _>>()?;
-        let status = params.text("status").unwrap_or(PENDING);
-        let listed =
-            approvals.iter().filter(|approval| approval.decision == status && self.now() <= approval.expires_at);
-        Ok(json!({"approvals": listed.map(Approval::to_json).collect::<Vec<_>>(), "next_cursor": page.next}))
-    }
-
-    pub(crate) async fn decide(&self, params: Params<'_>) -> Result<Value, Declined> {
-        let id = params.text("approval_id").unwrap_or_default();
-        let (wanted, lifetime) =
-            if params.0["approve"] == true { (APPROVED, SECONDS_TO_USE) } else { (DENIED, SECONDS_TO_DECIDE) };
-        match self.table.write(&[self.change(id, PENDING, wanted, self.now() + lifetime)]).await {
-            Err(StoreError::ConditionFailed) => {}
-            result => result?,
-        }
-        match self.approval(id).await?.filter(|approval| self.now() <= approval.expires_at) {
-            Some(approval) if approval.decision == wanted || (approval.decision == USED && wanted == APPROVED) => {
-                Ok(approval.to_json())
-            }
-            Some(approval) => {
-                let message = format!("The approval is already {}.", approval.decision);
-                Err(Problem::new(Reason::AlreadySettled, message, "An approval is decided once.").into())
-            }
-            None => {
-                let (message, hint) =
-                    ("There is no such approval, or it has expired.", "handover.approval.list shows those that wait.");
-                Err(Problem::new(ErrorCode::NotFound, message, hint).at("/params/approval_id").into())
-            }
-        }
-    }
-
-    fn change(&self, id: &str, from: &str, to: &str, expires_at: u64) -> Write {
-        Write::update(&key(id), "SET decision = :to, expires_at = :expiry", "decision = :from AND expires_at >= :now")
-            .bind_text(":from", from)
-            .bind_text(":to", to)
-            .bind(":expiry", number(expires_at))
-            .bind(":now", number(self.now()))
-    }
-
-    async fn approval(&self, id: &str) -> Result<Option<Approval>, StoreError> {
-        self.table.read_one(&key(id)).await?.map(decode).transpose()
-    }
+    let unchanged = Write::check(&key(&approval.id), "decision = :seen").bind_text(":seen", approval.status.as_str());
+    Ok(vec![approval.enlist()?, unchanged])
 }

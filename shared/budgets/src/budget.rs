@@ -1,45 +1,34 @@
-//! A budget's record. A condition cannot add, so each meter stores what remains beside what is spent and reserved.
+//! A budget's record.
 
-use preflight_catalog::Currency;
+use preflight_catalog::{Decimal, Taken};
 use preflight_engine::{Amount, Problem};
-use preflight_store::{AttributeValue, Item, Key, StoreError, decode, number};
+use preflight_store::{FORMAT, Item, Key, StoreError, Write, decode_up_to, number};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::declined::Reason;
+use crate::meter::{Meter, ONE_CALL, Unit, nanos};
 
 pub(crate) const PARTITION: &str = "budget";
-/// Calls are counted like money, in billionths.
-pub(crate) const ONE_CALL: Amount = Amount::from_nanos(1_000_000_000);
-
-/// Something that a budget can limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unit {
-    Credits,
-    Usd,
-    Calls,
-}
-
-/// `spent + reserved + remaining` always equals the limit, or 0 without one.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Meter {
-    pub limit: Option<Amount>,
-    pub spent: Amount,
-    pub reserved: Amount,
-    pub remaining: Amount,
-}
+/// Format 1 is from before the log.
+pub(crate) const NEWEST_FORMAT: u8 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Budget {
     #[serde(rename = "sk")]
     pub id: String,
+    pub format_version: u8,
     pub budget_name: Option<String>,
     pub token_hash: String,
+    /// What its first token was derived from.
     pub token_salt: String,
     /// The digest of the call that made it, by which a repeat of that call is known.
     pub created_by: String,
     pub created_at: u64,
     pub revoked: bool,
+    /// False for one that was created in format 1, which kept no list of budgets or of open holds.
+    #[serde(default)]
+    pub was_always_listed: bool,
     /// In the order of [`Unit::ALL`]. Kept apart from serde, because sums can outgrow 64 bits.
     #[serde(skip)]
     pub meters: [Meter; 3],
@@ -49,64 +38,29 @@ pub(crate) fn key(budget_id: &str) -> Key {
     Key::new(PARTITION, budget_id)
 }
 
-pub(crate) fn nanos(amount: Amount) -> AttributeValue {
-    number(amount.nanos())
-}
-
-impl Unit {
-    pub const ALL: [Self; 3] = [Self::Credits, Self::Usd, Self::Calls];
-
-    /// The start of this meter's attribute names.
-    pub fn prefix(self) -> &'static str {
-        ["credits", "usd", "calls"][self as usize]
-    }
-
-    /// The param that sets this limit.
-    pub fn limit_param(self) -> &'static str {
-        ["limit_credits", "limit_usd", "max_calls"][self as usize]
-    }
-}
-
-impl From<Currency> for Unit {
-    fn from(currency: Currency) -> Self {
-        match currency {
-            Currency::Credits => Self::Credits,
-            Currency::Usd => Self::Usd,
-        }
-    }
-}
-
 impl Budget {
     pub fn from_item(item: Item) -> Result<Self, StoreError> {
+        let remaining = if item.get(FORMAT) == Some(&number(1)) { "remaining" } else { "left" };
         let meter = |unit: Unit| {
-            let attribute = |part: &str| item.get(&format!("{}_{part}", unit.prefix()));
+            let attribute = |part: &str| item.get(&unit.attribute(part));
             let amount = |part: &str| attribute(part)?.as_n().ok()?.parse().ok().map(Amount::from_nanos);
             let limit = if attribute("limit").is_some() { Some(amount("limit")?) } else { None };
-            Some(Meter {
-                limit,
-                spent: amount("spent")?,
-                reserved: amount("reserved")?,
-                remaining: amount("remaining")?,
-            })
+            Some(Meter { limit, spent: amount("spent")?, reserved: amount("reserved")?, remaining: amount(remaining)? })
         };
-        match Unit::ALL.map(meter) {
-            [Some(credits), Some(usd), Some(calls)] => Ok(Self { meters: [credits, usd, calls], ..decode(item)? }),
-            _ => Err(StoreError::Unreadable),
-        }
+        let [Some(credits), Some(usd), Some(calls)] = Unit::ALL.map(meter) else { return Err(StoreError::Unreadable) };
+        Ok(Self { meters: [credits, usd, calls], ..decode_up_to(NEWEST_FORMAT, item)? })
     }
 
-    pub fn meter_attributes(&self) -> impl Iterator<Item = (String, AttributeValue)> {
-        Unit::ALL.into_iter().zip(self.meters).flat_map(|(unit, Meter { limit, spent, reserved, remaining })| {
-            let parts = [
-                ("limit", limit),
-                ("spent", Some(spent)),
-                ("reserved", Some(reserved)),
-                ("remaining", Some(remaining)),
-            ];
-            parts
-                .into_iter()
-                .filter_map(move |(part, amount)| Some((format!("{}_{part}", unit.prefix()), nanos(amount?))))
-        })
+    /// Stores a new budget.
+    pub fn insert(&self) -> Result<Write, StoreError> {
+        let mut attributes = vec![(FORMAT.to_owned(), number(NEWEST_FORMAT))];
+        for unit in Unit::ALL {
+            let Meter { limit, spent, reserved, remaining } = self.meter(unit);
+            let parts = [("spent", spent), ("reserved", reserved), ("left", remaining)];
+            let parts = parts.into_iter().chain(limit.map(|limit| ("limit", limit)));
+            attributes.extend(parts.map(|(part, amount)| (unit.attribute(part), nanos(amount))));
+        }
+        Ok(Write::put(&key(&self.id), self, "attribute_not_exists(pk)")?.with_attributes(attributes))
     }
 
     pub fn meter(&self, unit: Unit) -> Meter {
@@ -114,10 +68,10 @@ impl Budget {
     }
 
     /// Whether the budget covers one more call at this cost.
-    pub fn covers(&self, cost: Option<(Currency, Amount)>) -> Result<(), Problem<Reason>> {
+    pub fn covers(&self, cost: Option<Taken>) -> Result<(), Problem<Reason>> {
         let hint = "Make a cheaper call, settle an open hold, or ask the operator to raise the limit.";
         let exceeded = |message: String| Err(Problem::new(Reason::BudgetExceeded, message, hint));
-        if let Some((currency, amount)) = cost {
+        if let Some(Taken { amount: Decimal(amount), currency }) = cost {
             let Meter { limit, remaining, .. } = self.meter(currency.into());
             if limit.is_none() {
                 let message = format!("The call is priced in {currency}, and the budget has no limit in {currency}.");
@@ -138,13 +92,17 @@ impl Budget {
         }
     }
 
-    /// The budget as callers see it. A currency without a limit is `null`.
+    /// The budget as callers see it. A currency without a limit is `null`, unless a commit has spent some of it.
     pub fn to_json(&self) -> Value {
         let money = |unit| {
             let Meter { limit, spent, reserved, remaining } = self.meter(unit);
-            let [limit, spent, reserved, remaining] =
-                [limit?, spent, reserved, remaining].map(|amount| amount.to_string());
-            Some(json!({"limit": limit, "spent": spent, "reserved": reserved, "remaining": remaining}))
+            let view = json!({
+                "limit": limit.map(Decimal),
+                "spent": Decimal(spent),
+                "reserved": Decimal(reserved),
+                "remaining": limit.and(Some(Decimal(remaining))),
+            });
+            (limit.is_some() || spent != Amount::ZERO).then_some(view)
         };
         let calls = self.meter(Unit::Calls);
         json!({

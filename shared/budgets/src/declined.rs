@@ -28,13 +28,15 @@ pub enum Reason {
     ApprovalRequired,
     /// A person refused the call.
     ApprovalDenied,
+    /// The budget has as many pending approvals as it may.
+    TooManyApprovals,
     /// The budget does not cover the call.
     BudgetExceeded,
     /// The budget or the hold is in another currency.
     CurrencyMismatch,
     /// The idempotency key belongs to another call.
     IdempotencyConflict,
-    /// The hold or the approval was already settled another way.
+    /// The hold, the approval or the budget was already settled another way.
     AlreadySettled,
     /// The request itself is at fault.
     #[serde(untagged)]

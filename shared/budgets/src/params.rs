@@ -1,6 +1,6 @@
 //! The params of wallet and handover operations, which their capability's schema has already checked.
 
-use preflight_catalog::{Capability, Currency};
+use preflight_catalog::{Capability, Currency, Decimal, Taken};
 use preflight_engine::{Amount, Problem};
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ impl<'a> Params<'a> {
     pub fn checked(operation: &Capability, params: &'a Value) -> Result<Self, Problem> {
         let Err(mut problem) = operation.plan(params) else { return Ok(Self(params)) };
         let mut fields = params.as_object().into_iter().flatten();
-        if fields.any(|(name, value)| name.contains("_cost_") && value.is_string()) {
+        if fields.any(|(name, value)| (name.contains("_cost_") || name.starts_with("amount_")) && value.is_string()) {
             problem.hint = "dry_run gives amount_max as a decimal string, but this field takes a JSON number: \
                             send 0.09, not \"0.09\"."
                 .into();
@@ -25,23 +25,31 @@ impl<'a> Params<'a> {
         self.0[name].as_str()
     }
 
+    pub fn is_true(self, name: &str) -> bool {
+        self.0[name] == true
+    }
+
+    pub fn number(self, name: &str) -> Option<f64> {
+        self.0[name].as_f64()
+    }
+
     pub fn amount(self, name: &str) -> Option<Amount> {
-        self.0[name].as_f64()?.try_into().ok()
+        self.number(name)?.try_into().ok()
     }
 
     pub fn page_size(self) -> u16 {
-        self.0["limit"].as_f64().map_or(DEFAULT_PAGE, |limit| limit as u16)
+        self.number("limit").map_or(DEFAULT_PAGE, |limit| limit as u16)
     }
 
     /// The one of `{prefix}_credits` and `{prefix}_usd` that is present.
-    pub fn cost(self, prefix: &str) -> Result<(Currency, Amount), Problem> {
+    pub fn cost(self, prefix: &str) -> Result<Taken, Problem> {
         let (credits, usd) = (format!("{prefix}_credits"), format!("{prefix}_usd"));
         match (self.amount(&credits), self.amount(&usd)) {
-            (Some(amount), None) => Ok((Currency::Credits, amount)),
-            (None, Some(amount)) => Ok((Currency::Usd, amount)),
+            (Some(amount), None) => Ok(Taken { amount: Decimal(amount), currency: Currency::Credits }),
+            (None, Some(amount)) => Ok(Taken { amount: Decimal(amount), currency: Currency::Usd }),
             _ => {
                 let message = format!("Expected exactly one of {credits} and {usd}.");
-                Err(Problem::invalid("/params", message, "Use the currency of the estimate, and send a JSON number."))
+                Err(Problem::invalid("/params", message, "Send the one in the currency of the cost, as a JSON number."))
             }
         }
     }

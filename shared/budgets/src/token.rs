@@ -2,10 +2,12 @@
 
 use preflight_engine::Problem;
 use preflight_engine::canonical::sha256_hex;
+use ring::hmac;
 
 use crate::declined::{Declined, Reason};
 
 const PREFIX: &str = "agent_";
+const BUDGET_PREFIX: &str = "budget_";
 const ID_DIGITS: usize = 20;
 const SECRET_DIGITS: usize = 44;
 
@@ -16,17 +18,39 @@ pub(crate) struct AgentToken {
     pub hash: String,
 }
 
-impl AgentToken {
-    /// The token made from two runs of unguessable hex digits, and its text.
-    pub fn from_digits(id: &str, secret: &str) -> (Self, String) {
-        let text = format!("{PREFIX}{id:.ID_DIGITS$}{secret:.SECRET_DIGITS$}");
-        (Self { budget_id: format!("budget_{id:.ID_DIGITS$}"), hash: sha256_hex(text.as_bytes()) }, text)
-    }
+pub(crate) struct NewToken {
+    pub text: String,
+    pub hash: String,
+}
 
+/// Derives tokens from the operator key. None is stored, so a repeated call derives its own again, from a salt that is.
+pub(crate) struct Mint(hmac::Key);
+
+impl AgentToken {
     pub fn parse(text: &str) -> Option<Self> {
         let digits = text.strip_prefix(PREFIX).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-        let (id, secret) = digits.split_at_checked(ID_DIGITS).filter(|(_, secret)| secret.len() == SECRET_DIGITS)?;
-        Some(Self::from_digits(id, secret).0)
+        let (id, _) = digits.split_at_checked(ID_DIGITS).filter(|(_, secret)| secret.len() == SECRET_DIGITS)?;
+        Some(Self { budget_id: format!("{BUDGET_PREFIX}{id}"), hash: sha256_hex(text.as_bytes()) })
+    }
+}
+
+impl Mint {
+    pub fn new(operator_key: &str) -> Self {
+        Self(hmac::Key::new(hmac::HMAC_SHA256, operator_key.as_bytes()))
+    }
+
+    pub fn budget_id(&self, seed: &str) -> String {
+        format!("{BUDGET_PREFIX}{:.ID_DIGITS$}", self.digits("id", seed))
+    }
+
+    pub fn token(&self, budget_id: &str, salt: &str) -> NewToken {
+        let id = budget_id.trim_start_matches(BUDGET_PREFIX);
+        let text = format!("{PREFIX}{id}{:.SECRET_DIGITS$}", self.digits("secret", salt));
+        NewToken { hash: sha256_hex(text.as_bytes()), text }
+    }
+
+    fn digits(&self, purpose: &str, seed: &str) -> String {
+        hex::encode(hmac::sign(&self.0, format!("{purpose} {seed}").as_bytes()))
     }
 }
 

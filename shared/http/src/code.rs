@@ -34,6 +34,8 @@ pub enum Code {
     ApprovalRequired,
     /// A person refused the call.
     ApprovalDenied,
+    /// The budget has as many pending approvals as it may.
+    TooManyApprovals,
     /// The budget does not cover the call.
     BudgetExceeded,
     /// The budget or the hold is in another currency.
@@ -63,8 +65,8 @@ impl Code {
             Request(NotFound) => StatusCode::NOT_FOUND,
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | BudgetExceeded
-            | CurrencyMismatch | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
+            PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | TooManyApprovals
+            | BudgetExceeded | CurrencyMismatch | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
             Request(PayloadTooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
             CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable => {
                 StatusCode::SERVICE_UNAVAILABLE

@@ -10,6 +10,7 @@ use preflight_outside::{Clock, Settings, SystemClock};
 use serde::Serialize;
 
 use crate::Code;
+use crate::metrics::{Counts, Metadata};
 
 /// What a handler adds to the log line. It has no place for a caller's text.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -27,9 +28,33 @@ pub struct Logged {
     /// What went wrong on our side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+    /// What an invoke was about.
+    #[serde(flatten)]
+    pub invoke: Option<Box<Invoke>>,
     /// One more thing to count, by its metric name.
     #[serde(skip)]
     pub metric: Option<&'static str>,
+}
+
+/// What an invoke was about, as far as it got.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Invoke {
+    /// The capability's id, as the catalog has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operation: Option<String>,
+    /// The budget, once it is known to exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_id: Option<String>,
+    /// What was asked for, taken, charged or given back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<String>,
+    /// The unit of the amount.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
+    /// Whether an earlier request had already moved the amount.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
 }
 
 impl Logged {
@@ -47,7 +72,7 @@ impl Logged {
         response
     }
 
-    fn metrics(&self) -> impl Iterator<Item = &'static str> {
+    fn counts(&self) -> Counts {
         let decision = self.decision.map(|decision| match decision {
             Decision::Allow => "Allowed",
             Decision::Block => "Blocked",
@@ -56,7 +81,7 @@ impl Logged {
             Decision::Advise => "Advised",
         });
         let unresolved = (self.error == Some(Code::SettlementPending)).then_some(Self::UNRESOLVED_SETTLEMENTS);
-        [Some("Requests"), decision, unresolved, self.metric].into_iter().flatten()
+        Counts([Some("Requests"), decision, unresolved, self.metric])
     }
 }
 
@@ -65,7 +90,7 @@ type Sink = dyn Fn(&[u8]) + Send + Sync;
 /// Where log lines go.
 #[derive(Clone)]
 pub struct Log {
-    namespace_json: Arc<str>,
+    namespace: Arc<str>,
     sink: Arc<Sink>,
 }
 
@@ -81,11 +106,21 @@ pub(crate) struct Line<'a> {
     pub request_id: &'a str,
 }
 
+#[derive(Serialize)]
+struct Measured<'a> {
+    #[serde(flatten)]
+    line: &'a Line<'a>,
+    #[serde(flatten)]
+    counts: Counts,
+    #[serde(rename = "_aws")]
+    metadata: Metadata<'a>,
+}
+
 impl Log {
     /// A log that hands each whole line to `sink`.
     pub fn new(settings: &Settings, sink: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
         let namespace = settings.get("METRICS_NAMESPACE").unwrap_or("AgentPreflight");
-        Self { namespace_json: serde_json::Value::from(namespace).to_string().into(), sink: Arc::new(sink) }
+        Self { namespace: namespace.into(), sink: Arc::new(sink) }
     }
 
     /// A log on standard output. A closed output does not fail the request.
@@ -93,28 +128,22 @@ impl Log {
         Self::new(settings, |line| _ = std::io::stdout().write_all(line))
     }
 
-    pub(crate) fn write(&self, line: &Line<'_>) {
-        if let Ok(text) = self.format(line) {
-            (self.sink)(&text);
-        }
+    /// Logs a fault that belongs to no request.
+    pub fn fault(&self, fault: String) {
+        self.emit(&Logged { fault: Some(fault), ..Logged::default() });
     }
 
-    fn format(&self, line: &Line<'_>) -> serde_json::Result<Vec<u8>> {
-        let add = |text: &mut Vec<u8>, pieces: &[&str]| pieces.iter().for_each(|piece| text.extend(piece.as_bytes()));
+    pub(crate) fn write(&self, line: &Line<'_>) {
+        let (counts, now) = (line.logged.counts(), SystemClock.now().as_millis() as u64);
+        self.emit(&Measured { line, counts, metadata: Metadata::new(&self.namespace, counts, now) });
+    }
+
+    fn emit(&self, line: &impl Serialize) {
         let mut text = Vec::with_capacity(512);
-        serde_json::to_writer(&mut text, line)?;
-        // The metrics join the same object, so its closing brace comes off.
-        text.pop();
-        line.logged.metrics().for_each(|name| add(&mut text, &[",\"", name, "\":1"]));
-        add(&mut text, &[r#","_aws":{"Timestamp":"#]);
-        let now = SystemClock.now();
-        serde_json::to_writer(&mut text, &(now.as_millis() as u64))?;
-        add(&mut text, &[r#","CloudWatchMetrics":[{"Namespace":"#, &self.namespace_json]);
-        add(&mut text, &[r#","Dimensions":[["route"]],"Metrics":["#]);
-        line.logged.metrics().for_each(|name| add(&mut text, &[r#"{"Name":""#, name, r#"","Unit":"Count"},"#]));
-        text.pop();
-        add(&mut text, &["]}]}}\n"]);
-        Ok(text)
+        if serde_json::to_writer(&mut text, line).is_ok() {
+            text.push(b'\n');
+            (self.sink)(&text);
+        }
     }
 }
 

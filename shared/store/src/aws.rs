@@ -1,5 +1,6 @@
 //! Sets up AWS clients from the variables that Lambda provides, without the slow default provider chain.
 
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use bytes::Bytes;
-use preflight_outside::{BadSetting, Settings, Transport};
+use preflight_outside::{BadSetting, Settings, Transport, Unreachable};
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_millis(1500);
 const OPERATION_TIMEOUT: Duration = Duration::from_secs(4);
@@ -68,11 +69,23 @@ impl Account {
     pub fn secrets_manager(&self) -> aws_sdk_secretsmanager::Client {
         client!(aws_sdk_secretsmanager, self)
     }
+
+    pub fn sns(&self) -> aws_sdk_sns::Client {
+        client!(aws_sdk_sns, self)
+    }
 }
 
-/// An error's code without its message, which can quote an item.
+/// The cause of a failure, for the log. The message of a refusal is left out, because it can quote an item.
 pub(crate) fn kind_of<E: ProvideErrorMetadata>(error: &SdkError<E>) -> String {
-    error.code().map_or_else(|| error.to_string(), str::to_owned)
+    if let SdkError::DispatchFailure(failure) = error
+        && let Some(cause) = failure.as_connector_error().and_then(Error::source)
+        && let Some(unreachable) = cause.downcast_ref::<Unreachable>()
+    {
+        return unreachable.to_string();
+    }
+    let is_servers_fault = error.raw_response().is_some_and(|response| response.status().is_server_error());
+    let cause = error.message().filter(|_| is_servers_fault).or(error.code());
+    cause.map_or_else(|| error.to_string(), str::to_owned)
 }
 
 #[derive(Debug)]

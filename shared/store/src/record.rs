@@ -13,9 +13,10 @@ pub const PARTITION_KEY: &str = "pk";
 pub const SORT_KEY: &str = "sk";
 /// The attribute that DynamoDB deletes by. It deletes late, so readers compare it themselves.
 pub const EXPIRES_AT: &str = "expires_at";
+/// The attribute that says which format a record has. Each kind of record counts its own formats.
+pub const FORMAT: &str = "format_version";
 
-pub(crate) const FORMAT: &str = "format_version";
-pub(crate) const FORMAT_VERSION: u8 = 1;
+pub(crate) const FIRST_FORMAT: u8 = 1;
 
 /// A stored record.
 pub type Item = HashMap<String, AttributeValue>;
@@ -34,9 +35,15 @@ pub fn number(value: impl ToString) -> AttributeValue {
     AttributeValue::N(value.to_string())
 }
 
-/// Reads a record. An unknown format fails, because taking it for "no record" could repeat a charge.
+/// Reads a record of a kind that has only one format.
 pub fn decode<T: DeserializeOwned>(item: Item) -> Result<T, StoreError> {
-    if item.get(FORMAT) != Some(&number(FORMAT_VERSION)) {
+    decode_up_to(FIRST_FORMAT, item)
+}
+
+/// Reads a record. An unknown format fails, because taking it for "no record" could repeat a charge.
+pub fn decode_up_to<T: DeserializeOwned>(newest_format: u8, item: Item) -> Result<T, StoreError> {
+    let format = item.get(FORMAT).and_then(|format| format.as_n().ok()?.parse().ok());
+    if !format.is_some_and(|format| (FIRST_FORMAT..=newest_format).contains(&format)) {
         return Err(StoreError::Unreadable);
     }
     serde_dynamo::from_item(item).map_err(|_| StoreError::Unreadable)

@@ -9,10 +9,32 @@ use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use preflight_outside::{BadSetting, Outside, Settings};
 
 use crate::aws::Account;
+use crate::write::Action;
 use crate::{Item, Key, PARTITION_KEY, SORT_KEY, StoreError, Write};
 
 /// The SDK does not retry conflicts or unprocessed keys, so these are tried this often here.
 const ATTEMPTS: u32 = 7;
+
+/// The direction in which to read a partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// From the least sort key.
+    #[default]
+    Ascending,
+    /// From the greatest sort key.
+    Descending,
+}
+
+/// Which records of a partition to read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Range<'a> {
+    /// The least sort key that counts.
+    pub floor: Option<&'a str>,
+    /// The sort key at which the previous page ended.
+    pub after: Option<&'a str>,
+    /// The direction.
+    pub order: Order,
+}
 
 /// Some records of one partition, in order.
 #[derive(Debug)]
@@ -39,9 +61,22 @@ impl Table {
         Ok(Self { name, account, client: OnceLock::new() })
     }
 
-    /// Reads the records under distinct keys, consistently and in one call.
+    /// Reads the records under distinct keys, consistently and in one call. They are no snapshot.
     pub async fn read<const N: usize>(&self, keys: [Option<&Key>; N]) -> Result<[Option<Item>; N], StoreError> {
         let mut found = [const { None }; N];
+        self.read_into(&keys, &mut found).await.map(|()| found)
+    }
+
+    /// Reads those of up to 100 records that exist, in the order of their keys.
+    pub async fn read_many(&self, keys: &[Key]) -> Result<Vec<Item>, StoreError> {
+        let mut found = vec![None; keys.len()];
+        if !keys.is_empty() {
+            self.read_into(&Vec::from_iter(keys.iter().map(Some)), &mut found).await?;
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    async fn read_into(&self, keys: &[Option<&Key>], found: &mut [Option<Item>]) -> Result<(), StoreError> {
         let mut wanted: Vec<Item> = keys.iter().flatten().map(|key| key.to_item()).collect();
         for attempt in 0..ATTEMPTS {
             back_off(attempt).await;
@@ -54,7 +89,7 @@ impl Table {
             }
             wanted = reply.unprocessed_keys.into_iter().flatten().flat_map(|(_, batch)| batch.keys).collect();
             if wanted.is_empty() {
-                return Ok(found);
+                return Ok(());
             }
         }
         Err(StoreError::Contended)
@@ -65,13 +100,28 @@ impl Table {
         self.read([Some(key)]).await.map(|[item]| item)
     }
 
-    /// Reads up to `limit` records of a partition, after the given sort key.
-    pub async fn page(&self, partition: &str, after: Option<&str>, limit: u16) -> Result<Page, StoreError> {
+    /// Reads up to `limit` records of a partition, or fewer when they come to a megabyte.
+    pub async fn page(&self, partition: &str, range: Range<'_>, limit: u16) -> Result<Page, StoreError> {
+        let Range { floor, mut after, order } = range;
+        // DynamoDB refuses to start outside the range, which a floor that moves with the clock can cause.
+        if after.is_some() && after < floor {
+            match order {
+                Order::Ascending => after = None,
+                Order::Descending => return Ok(Page { items: Vec::new(), next: None }),
+            }
+        }
+        let text = |text: &str| AttributeValue::S(text.to_owned());
         let query = self.client().query().table_name(&self.name).consistent_read(true).limit(limit.into());
         let query = query
-            .key_condition_expression(format!("{PARTITION_KEY} = :partition"))
-            .expression_attribute_values(":partition", AttributeValue::S(partition.to_owned()))
+            .scan_index_forward(order == Order::Ascending)
+            .expression_attribute_values(":partition", text(partition))
             .set_exclusive_start_key(after.map(|sort| Key::new(partition, sort).to_item()));
+        let query = match floor {
+            None => query.key_condition_expression(format!("{PARTITION_KEY} = :partition")),
+            Some(floor) => query
+                .key_condition_expression(format!("{PARTITION_KEY} = :partition AND {SORT_KEY} >= :floor"))
+                .expression_attribute_values(":floor", text(floor)),
+        };
         let reply = Box::pin(query.send()).await?;
         let next = reply.last_evaluated_key.and_then(|key| key.get(SORT_KEY)?.as_s().ok().cloned());
         Ok(Page { items: reply.items.unwrap_or_default(), next })
@@ -82,7 +132,7 @@ impl Table {
         for attempt in 0..ATTEMPTS {
             back_off(attempt).await;
             let result = match writes {
-                [only @ Write { update: None, .. }] => Box::pin(self.put(only.clone())).await,
+                [only @ Write { action: Action::Put, .. }] => Box::pin(self.put(only.clone())).await,
                 _ => Box::pin(self.transact(writes)).await,
             };
             if result != Err(StoreError::Contended) {
@@ -94,7 +144,7 @@ impl Table {
 
     async fn put(&self, write: Write) -> Result<(), StoreError> {
         let put = self.client().put_item().table_name(&self.name).set_item(Some(write.item));
-        put.condition_expression(write.condition).set_expression_attribute_values(write.values).send().await?;
+        put.set_condition_expression(write.condition).set_expression_attribute_values(write.values).send().await?;
         Ok(())
     }
 

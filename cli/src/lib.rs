@@ -35,9 +35,9 @@ enum Command {
     /// Show what would have been skipped in an agent's transcripts, and whether that pays.
     Replay(replay::ReplayArgs),
     /// Manage agents' budgets on a running service.
-    Budget(admin::AdminArgs<admin::BudgetCommand>),
+    Budget(admin::BudgetArgs),
     /// Review the calls that wait for a person on a running service.
-    Approval(admin::AdminArgs<admin::ApprovalCommand>),
+    Approval(admin::ApprovalArgs),
     /// Serve only the embedded DynamoDB tables, for functions under `cargo lambda watch`.
     Store(serve::StoreArgs),
 }

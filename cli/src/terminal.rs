@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
+use icu_properties::props::{BinaryProperty, DefaultIgnorableCodePoint, EnumeratedProperty, GeneralCategory};
+use indicatif::{ProgressBar, ProgressStyle};
 use preflight_engine::{Amount, InvalidAmount};
 use serde::Serialize;
 
@@ -35,26 +37,58 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub fn print_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+    print_lines(header.map(str::to_owned), rows)
+}
+
+/// A table whose number of columns is not fixed.
+pub fn print_lines(
+    header: impl IntoIterator<Item = String>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> Result<()> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table.load_style(presets::NOTHING).set_header(Vec::from_iter(header));
+    table.add_rows(rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(|cell| with_visible_ends(&cell)))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     print(&table.trim_fmt())
+}
+
+/// Drawn on standard error, only on a terminal, and wiped when it is dropped.
+pub fn progress(bar: ProgressBar, template: &str) -> ProgressBar {
+    bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 pub fn complain(message: &str) {
     _ = writeln!(io::stderr(), "preflight: {}", printable(message));
 }
 
-/// Control and direction characters become `\uXXXX`, which inside a JSON string still means the same.
+/// Characters that steer a terminal or cannot be seen become `\uXXXX`, which in a JSON string still means the same.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            safe += &format!("\\u{:04x}", u32::from(c));
+        if is_invisible(c) {
+            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             safe.push(c);
         }
     }
     safe
+}
+
+fn is_invisible(c: char) -> bool {
+    const BLANK_BRAILLE: char = '\u{2800}';
+    if c.is_ascii() {
+        return c.is_control();
+    }
+    c.is_control()
+        || c.is_whitespace()
+        || c == BLANK_BRAILLE
+        || GeneralCategory::for_char(c) == GeneralCategory::Format
+        || DefaultIgnorableCodePoint::for_char(c)
+}
+
+/// A space at either end of a cell would pass for its padding.
+fn with_visible_ends(cell: &str) -> String {
+    let (without_start, inner) = (cell.trim_start_matches(' '), cell.trim_matches(' '));
+    let spaces = |count: usize| "\\u0020".repeat(count);
+    spaces(cell.len() - without_start.len()) + &printable(inner) + &spaces(without_start.len() - inner.len())
 }

@@ -154,3 +154,17 @@ async fn the_log_adds_up_to_the_meters_whatever_is_cut_short() {
         assert!(["charge", "hold", "commit", "release", "update"].iter().all(|kind| kinds.contains(kind)), "{kinds}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn more_calls_than_the_store_can_take_are_turned_away_with_nothing_taken() {
+    let instance = World::free().instance();
+    let (token, id) = instance.new_budget(json!({"limit_usd": 100})).await;
+    let calls = Vec::from_iter((0..2_000).map(|key| search(&key.to_string())));
+    let answers = join_all(calls.iter().map(|call| instance.invoke(&token, call))).await;
+    let (cleared, refused): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
+    assert!(!refused.is_empty());
+    assert!(refused.iter().all(|it| it.brief() == "503 overloaded" && it.header("retry-after").is_some()));
+    wait(60).await;
+    let budget = instance.wallet(OPERATOR_KEY, "get", json!({"budget_id": id})).await.json;
+    assert_eq!(budget["result"]["calls"]["used"], cleared.len());
+}

@@ -1,66 +1,98 @@
 //! `preflight approval`.
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{AdminCommand, cell, rows};
+use super::cells::cell;
+use super::service::{Service, ServiceArgs};
+use super::times::timestamp;
 use crate::terminal;
 
+#[derive(Args)]
+pub struct ApprovalArgs {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
 #[derive(Subcommand)]
-pub enum ApprovalCommand {
-    /// List the calls that wait, with their effects and their cost.
+enum Command {
+    /// List the calls that wait, oldest first, with their effects and their cost.
     List {
         /// List those with this status instead.
         #[arg(long, value_parser = ["pending", "approved", "denied", "used"])]
         status: Option<String>,
     },
     /// Let one call go ahead, once, within the next hour.
-    Approve { approval_id: String },
+    Approve(Decision),
     /// Refuse one call.
-    Deny { approval_id: String },
+    Deny(Decision),
 }
 
-impl AdminCommand for ApprovalCommand {
-    fn call(&self) -> (&'static str, Value) {
-        let decide = |id: &str, approve| ("handover.approval.decide", json!({"approval_id": id, "approve": approve}));
-        match self {
-            Self::List { status } => ("handover.approval.list", json!({"status": status})),
-            Self::Approve { approval_id } => decide(approval_id, true),
-            Self::Deny { approval_id } => decide(approval_id, false),
-        }
-    }
+#[derive(Args)]
+struct Decision {
+    /// The id that `approval list` shows.
+    approval_id: String,
+    /// Who decides, for the budget's log. A denied agent is told.
+    #[arg(long, value_name = "NAME")]
+    approver: Option<String>,
+    /// Why, for the budget's log. A denied agent is told.
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
 
-    /// The params are shown whole, since they are what the person is approving.
-    fn show(result: &Value) -> Result<()> {
-        let approvals = rows(result, "approvals");
-        if approvals.is_empty() {
-            return terminal::print("There are none.");
+impl ApprovalArgs {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self) -> Result<()> {
+        let service = self.service.connect()?;
+        match self.command {
+            Command::List { status } => list(&service, status).await,
+            Command::Approve(decision) => decision.send(&service, true).await,
+            Command::Deny(decision) => decision.send(&service, false).await,
         }
-        approvals.iter().try_for_each(|approval| {
-            let cost = &approval["estimated_cost"];
-            let facts = [
-                ("status", cell(&approval["status"])),
-                ("budget", cell(&approval["budget_id"])),
-                ("capability", cell(&approval["capability_id"])),
-                ("params", cell(&approval["params"])),
-                (
-                    "cost",
-                    if cost.is_null() {
-                        "free".to_owned()
-                    } else {
-                        format!("up to {} {}", cell(&cost["amount_max"]), cell(&cost["currency"]))
-                    },
-                ),
-            ];
-            let effects = approval["effects"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|effect| ("effect", cell(&effect["description"])));
-            let lines = facts.into_iter().chain(effects).map(|(label, text)| [label.to_owned(), text]);
-            terminal::print_table(["approval", &terminal::printable(&cell(&approval["approval_id"]))], lines)?;
-            terminal::print("")
-        })
     }
+}
+
+async fn list(service: &Service, status: Option<String>) -> Result<()> {
+    let approvals =
+        service.client.pages("handover.approval.list", "approvals", json!({"status": status})).all().await?;
+    service.print(&json!({"approvals": approvals}), || match approvals.as_slice() {
+        [] => terminal::print("There are none."),
+        approvals => approvals.iter().try_for_each(show),
+    })
+}
+
+impl Decision {
+    async fn send(self, service: &Service, approve: bool) -> Result<()> {
+        let Self { approval_id, approver, reason } = self;
+        let params = json!({"approval_id": approval_id, "approve": approve, "approver": approver, "reason": reason});
+        let approval = service.client.operate("handover.approval.decide", &params).await?;
+        service.print(&approval, || show(&approval))
+    }
+}
+
+/// The params are shown whole, since they are what the person is approving.
+fn show(approval: &Value) -> Result<()> {
+    let field = |name: &str| Some(&approval[name]).filter(|value| !value.is_null());
+    let text = |name| field(name).map(cell);
+    let cost = field("estimated_cost").map(|it| format!("up to {} {}", cell(&it["amount_max"]), cell(&it["currency"])));
+    let facts = [
+        ("status", text("status")),
+        ("asked at", approval["created_at"].as_u64().map(timestamp)),
+        ("budget", text("budget_id")),
+        ("budget name", text("budget_name")),
+        ("agent", text("agent")),
+        ("tool", text("label").or(text("capability_id"))),
+        ("params", text("params")),
+        ("cost", cost.or(Some("free".to_owned()))),
+    ];
+    let effects = approval["effects"].as_array().into_iter().flatten();
+    let effects = effects.map(|effect| ("effect", Some(cell(&effect["description"]))));
+    let decision = [("approver", text("approver")), ("reason", text("reason"))];
+    let lines = facts.into_iter().chain(effects).chain(decision);
+    let lines = lines.filter_map(|(label, text)| Some([label.to_owned(), text?]));
+    terminal::print_table(["approval", &terminal::printable(&cell(&approval["approval_id"]))], lines)?;
+    terminal::print("")
 }

@@ -1,4 +1,4 @@
-//! `preflight budget`.
+//! `preflight budget`, and its commands on a budget as a whole.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -6,30 +6,55 @@ use preflight_engine::Amount;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{AdminCommand, cell, rows};
+use super::cells::cell;
+use super::holds::{CommitArgs, HoldsArgs, ReleaseArgs};
+use super::log::LogArgs;
+use super::report::ReportArgs;
+use super::service::{Named, Service, ServiceArgs, state_of};
 use crate::terminal::{self, dollars};
 
+#[derive(Args)]
+pub struct BudgetArgs {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
 #[derive(Subcommand)]
-pub enum BudgetCommand {
+enum Command {
     /// Create a budget, and show its token once.
     Create(Limits),
-    /// List every budget.
+    /// List every budget, oldest first.
     List,
     /// Show one budget.
     #[command(alias = "get")]
-    Show { budget_id: String },
+    Show(Named),
     /// Change a budget's limits or its name.
     Update {
-        budget_id: String,
+        #[command(flatten)]
+        budget: Named,
         #[command(flatten)]
         limits: Limits,
     },
+    /// Sum what was spent by agent, by tool or by day.
+    Report(ReportArgs),
+    /// List every change to a budget, newest first.
+    Log(LogArgs),
+    /// List the money that is held and not yet settled, oldest first.
+    Holds(HoldsArgs),
+    /// Settle a hold at what its call cost.
+    Commit(CommitArgs),
+    /// Give back holds whose calls were never made.
+    Release(ReleaseArgs),
+    /// Give a budget a new token, and show it once. The old one stops working.
+    Rotate(Named),
     /// End a budget for good.
-    Revoke { budget_id: String },
+    Revoke(Named),
 }
 
 #[derive(Args, Serialize)]
-pub struct Limits {
+struct Limits {
     /// The most that it may spend in US dollars.
     #[arg(long, visible_alias = "usd", value_name = "AMOUNT", value_parser = dollars)]
     limit_usd: Option<Amount>,
@@ -44,31 +69,45 @@ pub struct Limits {
     name: Option<String>,
 }
 
-impl AdminCommand for BudgetCommand {
-    fn call(&self) -> (&'static str, Value) {
-        match self {
-            Self::Create(limits) => ("wallet.agent_budget.create", json!(limits)),
-            Self::List => ("wallet.agent_budget.list", json!({})),
-            Self::Show { budget_id } => ("wallet.agent_budget.get", json!({"budget_id": budget_id})),
-            Self::Revoke { budget_id } => ("wallet.agent_budget.revoke", json!({"budget_id": budget_id})),
-            Self::Update { budget_id, limits } => {
-                let mut params = json!(limits);
-                params["budget_id"] = budget_id.as_str().into();
-                ("wallet.agent_budget.update", params)
+impl BudgetArgs {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self) -> Result<()> {
+        let service = &self.service.connect()?;
+        let on = async |operation, budget: Named, params| {
+            show(service, &service.operate(operation, &service.id_of(&budget).await?, params).await?)
+        };
+        match self.command {
+            Command::Create(limits) => {
+                show(service, &service.client.operate("wallet.agent_budget.create", &json!(limits)).await?)
             }
+            Command::List => {
+                let budgets = service.budgets().await?;
+                service.print(&json!({"budgets": budgets}), || print_table(&budgets))
+            }
+            Command::Show(budget) => on("get", budget, json!({})).await,
+            Command::Update { budget, limits } => on("update", budget, json!(limits)).await,
+            Command::Rotate(budget) => on("rotate", budget, json!({})).await,
+            Command::Revoke(budget) => on("revoke", budget, json!({})).await,
+            Command::Report(args) => args.run(service).await,
+            Command::Log(args) => args.run(service).await,
+            Command::Holds(args) => args.run(service).await,
+            Command::Commit(args) => args.run(service).await,
+            Command::Release(args) => args.run(service).await,
         }
     }
+}
 
-    fn show(result: &Value) -> Result<()> {
-        let header = ["BUDGET", "NAME", "STATE", "UNIT", "LIMIT", "SPENT", "RESERVED", "REMAINING"];
-        terminal::print_table(header, rows(result, "budgets").iter().flat_map(lines))?;
-        match result["token"].as_str() {
-            Some(token) => {
-                terminal::print(&format!("\nThe agent's token, shown only now:\n{}", terminal::printable(token)))
-            }
-            None => Ok(()),
-        }
-    }
+fn show(service: &Service, budget: &Value) -> Result<()> {
+    service.print(budget, || {
+        print_table(std::slice::from_ref(budget))?;
+        let Some(token) = budget["token"].as_str() else { return Ok(()) };
+        terminal::print(&format!("\nThe agent's token, shown only now:\n{}", terminal::printable(token)))
+    })
+}
+
+fn print_table(budgets: &[Value]) -> Result<()> {
+    let header = ["BUDGET", "NAME", "STATE", "UNIT", "LIMIT", "SPENT", "RESERVED", "REMAINING"];
+    terminal::print_table(header, budgets.iter().flat_map(lines))
 }
 
 /// One line for each unit that the budget counts. Only the first names the budget.
@@ -76,8 +115,7 @@ fn lines(budget: &Value) -> impl Iterator<Item = [String; 8]> {
     let units = [("USD", "usd", "spent"), ("credits", "credits", "spent"), ("calls", "calls", "used")];
     units.into_iter().filter(|(_, field, _)| budget[field].is_object()).enumerate().map(
         |(index, (unit, field, spent))| {
-            let state = if budget["revoked"] == true { "revoked" } else { "active" };
-            let heading = [cell(&budget["budget_id"]), cell(&budget["name"]), state.to_owned()];
+            let heading = [cell(&budget["budget_id"]), cell(&budget["name"]), state_of(budget).to_owned()];
             let [id, name, state] = if index == 0 { heading } else { Default::default() };
             let [limit, spent, reserved, remaining] =
                 ["limit", spent, "reserved", "remaining"].map(|part| cell(&budget[field][part]));

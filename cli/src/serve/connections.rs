@@ -9,15 +9,16 @@ use axum::response::IntoResponse;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use preflight_http::{Code, Refusal, Service};
+use preflight_http::{Code, Log, Refusal, Service};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tower::Service as _;
 
 /// For headers, for a whole request and for an idle connection: API Gateway's own limit.
 const PATIENCE: Duration = Duration::from_secs(30);
+const BETWEEN_COMPLAINTS: Duration = Duration::from_secs(10);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// Enough for an ordinary settlement. One that is cut off is recovered from its record.
 const STOP_GRACE: Duration = Duration::from_secs(4);
@@ -40,15 +41,22 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     Ok(async { _ = tokio::signal::ctrl_c().await })
 }
 
-pub async fn serve(listener: TcpListener, service: Service, stop: impl Future<Output = ()>) {
+pub async fn serve(listener: TcpListener, service: Service, log: Log, stop: impl Future<Output = ()>) {
     let (stopping, mut stop) = (watch::Sender::new(()), pin!(stop));
+    let mut quiet_until = Instant::now();
     loop {
         tokio::select! {
             () = &mut stop => break,
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => _ = tokio::spawn(converse(stream, service.clone(), stopping.subscribe())),
                 // Out of file descriptors, most likely: some will be freed.
-                Err(_) => sleep(Duration::from_millis(50)).await,
+                Err(error) => {
+                    if Instant::now() >= quiet_until {
+                        log.fault(format!("cannot accept a connection: {error}"));
+                        quiet_until = Instant::now() + BETWEEN_COMPLAINTS;
+                    }
+                    sleep(Duration::from_millis(50)).await;
+                }
             },
         }
     }

@@ -1,9 +1,11 @@
 //! `preflight serve`: the Lambda functions' own routes on one port, over an embedded store.
 
+mod admission;
 mod connections;
 mod guard;
 mod log_writer;
 pub mod store;
+mod store_thread;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -14,7 +16,8 @@ use clap::Args;
 use preflight_http::Log;
 use preflight_outside::{Outside, Settings};
 use preflight_x402::{Mode, Tariff};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Builder;
 
 use self::log_writer::LogWriter;
 use self::store::Embedded;
@@ -22,6 +25,11 @@ use crate::data_dir::DataDir;
 use crate::terminal;
 
 pub(crate) const DEFAULT_PORT: u16 = 8402;
+const MAX_OPEN_FILES: u64 = 16_384;
+/// A team of agents connects all at once, and a client that finds no room waits a second or more.
+const BACKLOG: u32 = 4_096;
+/// They only look up host names and delete expired records.
+const BLOCKING_THREADS: usize = 4;
 const EXAMPLE: &str = r#"{"request":{"body":{"age":"5"}},"schema":{"properties":{"age":{"type":"integer"}}}}"#;
 
 #[derive(Args)]
@@ -54,25 +62,36 @@ pub fn routes(settings: &Settings, outside: &Outside) -> Result<Router> {
         .merge(preflight_usage_dump::routes())
         .merge(preflight_docs::routes(settings))
         .merge(guard::against_dns_rebinding(preflight_mcp::routes(catalog.clone()), settings))
-        .merge(preflight_capabilities::routes(settings, catalog, outside)))
+        .merge(admission::in_turns(preflight_capabilities::routes(settings, catalog, outside))))
 }
 
 impl ServeArgs {
-    #[tokio::main]
-    pub async fn run(self) -> Result<()> {
-        let listener = listen(self.host, self.port).await?;
+    pub fn run(self) -> Result<()> {
+        // Each connection is an open file, and the usual soft limit is about a thousand.
+        _ = rlimit::increase_nofile_limit(MAX_OPEN_FILES);
+        let runtime = Builder::new_multi_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build()?;
+        let log = LogWriter::start();
+        let outcome = runtime.block_on(self.serve(&log));
+        runtime.shutdown_background();
+        log.finish();
+        outcome
+    }
+
+    async fn serve(self, writer: &LogWriter) -> Result<()> {
+        let listener = listen(self.host, self.port)?;
         let store = Embedded::open(&self.data.database()?)?;
-        tokio::spawn(store.clone().sweep_expired());
-        let (settings, outside) = (self.settings()?, store.in_front_of(Outside::real()));
+        let (settings, outside) = (self.settings()?, store_thread::in_front_of(Outside::real(), store.clone()));
         if let Err(fault) = preflight_tool_call::check_settings(&settings, &outside) {
             terminal::complain(&format!("decisions will answer 503 until this is fixed: {fault}"));
         }
-        let log = LogWriter::start();
-        let service = preflight_http::service(routes(&settings, &outside)?, Log::new(&settings, log.sink()));
+        let log = Log::new(&settings, writer.sink());
+        let service = preflight_http::service(routes(&settings, &outside)?, log.clone());
         let stop = connections::stop_signal()?;
         self.greet(listener.local_addr()?, &settings)?;
-        connections::serve(listener, service, stop).await;
-        log.finish();
+        tokio::select! {
+            () = store.sweep_expired(log.clone()) => {}
+            () = connections::serve(listener, service, log, stop) => {}
+        }
         Ok(())
     }
 
@@ -109,7 +128,7 @@ impl ServeArgs {
 impl StoreArgs {
     #[tokio::main]
     pub async fn run(self) -> Result<()> {
-        let listener = listen(Ipv4Addr::LOCALHOST.into(), self.port).await?;
+        let listener = listen(Ipv4Addr::LOCALHOST.into(), self.port)?;
         let store = Embedded::open(&self.data.database()?)?;
         let stop = connections::stop_signal()?;
         let address = listener.local_addr()?;
@@ -124,7 +143,14 @@ impl StoreArgs {
     }
 }
 
-async fn listen(host: IpAddr, port: u16) -> Result<TcpListener> {
+fn listen(host: IpAddr, port: u16) -> Result<TcpListener> {
     let address = SocketAddr::new(host, port);
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} (choose another with --port)"))
+    let socket = if host.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+    let listener = socket.and_then(|socket| {
+        // On Windows this would let a second server take the same port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    });
+    listener.with_context(|| format!("cannot listen on {address} (choose another with --port)"))
 }

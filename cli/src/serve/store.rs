@@ -1,16 +1,15 @@
 //! The embedded DynamoDB: the tables of `template.yaml`, in one SQLite file.
 
-use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::http::{Request, Response};
 use bytes::Bytes;
+use dynoxide::actions::transact_write_items::TransactWriteItemsRequest;
 use dynoxide::{Database, DynoxideError};
-use futures_util::future::BoxFuture;
-use preflight_outside::{Outside, Reply, Settings, Transport, Unreachable};
+use preflight_http::Log;
+use preflight_outside::{Reply, Settings, Unreachable};
 use preflight_store::{EXPIRES_AT, PARTITION_KEY, SORT_KEY};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -73,21 +72,18 @@ impl Embedded {
         all.fold(settings, |settings, (name, value)| settings.with(name, value))
     }
 
-    /// The same world, with DynamoDB calls answered here. They use no port, since any web page could reach one.
-    pub fn in_front_of(self, outside: Outside) -> Outside {
-        Outside { transport: Arc::new(Diverted { store: self, others: outside.transport }), ..outside }
-    }
-
     /// Serves the DynamoDB protocol to other processes.
     pub async fn serve_on(self, listener: TcpListener) {
         dynoxide::server::serve_on(listener, self.0).await;
     }
 
     /// Deletes expired records now and then, as DynamoDB does.
-    pub async fn sweep_expired(self) {
+    pub async fn sweep_expired(self, log: Log) {
         loop {
             let database = self.0.clone();
-            _ = tokio::task::spawn_blocking(move || database.sweep_ttl()).await;
+            if let Ok(Err(error)) = tokio::task::spawn_blocking(move || database.sweep_ttl()).await {
+                log.fault(format!("cannot delete expired records: {error}"));
+            }
             tokio::time::sleep(SWEEP_INTERVAL).await;
         }
     }
@@ -105,7 +101,7 @@ impl Embedded {
             Some("PutItem") => call(body, |input| database.put_item(input)),
             Some("Query") => call(body, |input| database.query(input)),
             Some("Scan") => call(body, |input| database.scan(input)),
-            Some("TransactWriteItems") => call(body, |input| database.transact_write_items(input)),
+            Some("TransactWriteItems") => call(body, |input| database.transact_write_items(without_token(input))),
             _ => Err(Unreachable("the embedded store lacks this operation")),
         }
     }
@@ -120,24 +116,8 @@ fn call<I: DeserializeOwned, O: Serialize>(body: &[u8], operation: impl FnOnce(I
     Response::builder().status(status).body(body.into()).map_err(|_| garbled)
 }
 
-struct Diverted {
-    store: Embedded,
-    others: Arc<dyn Transport>,
-}
-
-impl Transport for Diverted {
-    fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Reply> {
-        if Embedded::operation_of(&request).is_none() {
-            return self.others.send(request);
-        }
-        let store = self.store.clone();
-        let answering = tokio::task::spawn_blocking(move || store.answer(&request));
-        Box::pin(async { answering.await.unwrap_or(Err(Unreachable("the embedded store stopped"))) })
-    }
-}
-
-impl fmt::Debug for Diverted {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the embedded store")
-    }
+/// dynoxide goes through ten minutes of tokens at each transaction that has one, so each would cost more than the
+/// last. Ours need none: their conditions make a second landing harmless.
+fn without_token(request: TransactWriteItemsRequest) -> TransactWriteItemsRequest {
+    TransactWriteItemsRequest { client_request_token: None, ..request }
 }

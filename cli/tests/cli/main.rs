@@ -2,7 +2,10 @@
 #![cfg(test)]
 
 mod answers;
+mod budgets;
+mod client;
 mod replay;
+mod running;
 mod server;
 
 use std::io::Write;

@@ -1,48 +1,11 @@
-use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command};
+use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{Output, command, run};
-
-struct Server<'a> {
-    process: Child,
-    url: String,
-    data: &'a str,
-}
-
-impl<'a> Server<'a> {
-    fn start(data: &'a TempDir) -> Self {
-        let data = data.path().to_str().unwrap();
-        let mut process = command(&["serve", "--port", "0", "--data-dir", data]).spawn().unwrap();
-        let greeting = BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { url: greeting.rsplit(' ').next().unwrap().to_owned(), process, data }
-    }
-
-    fn admin(&self, arguments: &[&str]) -> Output {
-        run(&[arguments, &["--url", &self.url, "--data-dir", self.data]].concat(), "")
-    }
-
-    fn post(&self, path: &str, token: &str, body: &str) -> Value {
-        let mut stream = TcpStream::connect(&self.url["http://".len()..]).unwrap();
-        let head = format!(
-            "host: localhost\r\nauthorization: Bearer {token}\r\nconnection: close\r\ncontent-length: {}",
-            body.len()
-        );
-        write!(stream, "POST {path} HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
-        let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
-        serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
-    }
-}
-
-impl Drop for Server<'_> {
-    fn drop(&mut self) {
-        _ = (self.process.kill(), self.process.wait());
-    }
-}
+use crate::run;
+use crate::running::Server;
 
 #[test]
 fn a_budget_takes_one_command_and_outlives_the_server() {
@@ -63,10 +26,10 @@ fn a_list_joins_its_pages() {
     let data = TempDir::new().unwrap();
     let server = Server::start(&data);
     let key = std::fs::read_to_string(data.path().join("operator-key")).unwrap();
-    for _ in 0..51 {
+    for _ in 0..101 {
         server.post("/v1/invoke", key.trim(), r#"{"capability_id": "wallet.agent_budget.create"}"#);
     }
-    assert_eq!(server.admin(&["budget", "list", "--json"]).json["budgets"].as_array().unwrap().len(), 51);
+    assert_eq!(server.admin(&["budget", "list", "--json"]).json["budgets"].as_array().unwrap().len(), 101);
 }
 
 #[test]
@@ -75,7 +38,7 @@ fn a_person_reads_and_approves_a_call() {
     let server = Server::start(&data);
     let token = server.admin(&["budget", "create", "--credits", "20", "--json"]).json["token"].take();
     let mut call = json!({"capability_id": "documents.document.ocr", "params": {"document_id": "d-7", "max_pages": 999}, "idempotency_key": "k"});
-    let invoke = |call: &Value| server.post("/v1/invoke", token.as_str().unwrap(), &call.to_string());
+    let invoke = |call: &_| server.invoke(token.as_str().unwrap(), call);
     call["approval_id"] = invoke(&call)["error"]["approval_id"].take();
     let listed = server.admin(&["approval", "list"]).text;
     assert!(["d-7", "up to 10 credits", "Would read"].iter().all(|fact| listed.contains(fact)), "{listed}");
@@ -112,10 +75,46 @@ fn ctrl_c_stops_it_cleanly_and_its_files_are_private() {
     use std::os::unix::fs::PermissionsExt;
     let data = TempDir::new().unwrap();
     let mut server = Server::start(&data);
-    let _idle = TcpStream::connect(&server.url["http://".len()..]).unwrap();
+    let _idle = TcpStream::connect(server.address()).unwrap();
     Command::new("sh").args(["-c", &format!("kill -INT {}", server.process.id())]).status().unwrap();
     assert!(server.process.wait().unwrap().success());
     for file in std::fs::read_dir(&data).unwrap() {
         assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
     }
+}
+
+/// The cause that a server logs under a limit of the shell's, once `strain` has reached that limit.
+#[cfg(unix)]
+fn fault_under(limit: &str, strain: impl FnOnce(&Server) -> Vec<TcpStream>) -> String {
+    let data = TempDir::new().unwrap();
+    let mut shell = Command::new("sh");
+    let script = format!(r#"trap '' XFSZ; ulimit {limit}; exec "$0" "$@""#);
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_preflight")]).env_clear();
+    let server = Server::start_with(shell, &data);
+    let held_open = strain(&server);
+    let fault = server.log_lines().find_map(|line| line["fault"].as_str().map(str::to_owned));
+    drop(held_open);
+    assert_eq!(server.admin(&["budget", "list"]).status, 0, "it goes on serving");
+    fault.unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn running_out_of_file_handles_is_logged() {
+    let fault =
+        fault_under("-n 40", |server| Vec::from_iter((0..60).map(|_| TcpStream::connect(server.address()).unwrap())));
+    assert!(fault.contains("cannot accept a connection: Too many open files"), "{fault}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_store_that_cannot_grow_is_logged_with_its_cause() {
+    let fault = fault_under("-f 1000", |server| {
+        assert_eq!(server.admin(&["budget", "list"]).status, 0);
+        let (token, _) = server.new_budget("team");
+        let mut answers = (0..1_000).map(|key| server.invoke(&token, &crate::running::reserve(key, "a", "model", 0.0)));
+        assert!(answers.any(|answer| answer["error"]["code"] == "store_unavailable"));
+        Vec::new()
+    });
+    assert!(fault.contains("disk"), "{fault}");
 }

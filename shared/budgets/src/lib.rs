@@ -38,5 +38,6 @@ pub use activity::Activity;
 pub use declined::{Declined, Reason};
 pub use entry::{Changes, Entry, Kind, Limits, Movement, Role};
 pub use hold::Hold;
+pub use journal::LOG_SECONDS;
 pub use signed::Signed;
 pub use wallet::{Invocation, Wallet};

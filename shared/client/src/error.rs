@@ -35,3 +35,15 @@ pub enum ClientError {
     #[error(transparent)]
     NoRandomness(#[from] NoRandomness),
 }
+
+impl ClientError {
+    /// Whether the same request may succeed a moment later. A gateway answers these statuses by itself.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Refused(problem) => problem.retryable,
+            Self::Unreachable { .. } => true,
+            Self::Foreign { status, .. } => matches!(status, 429 | 500 | 502..=504),
+            Self::BadUrl(_) | Self::BadToken | Self::NoRandomness(_) => false,
+        }
+    }
+}

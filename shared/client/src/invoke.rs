@@ -6,14 +6,14 @@ use std::time::Duration;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Request, Uri};
 use preflight_engine::ErrorBody;
-use preflight_outside::{Https, Transport, is_loopback, random_hex};
+use preflight_outside::{Https, Transport, Unreachable, is_loopback, random_hex};
 use serde_json::{Value, json};
 
 use crate::ClientError;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-const ATTEMPTS: u32 = 3;
-const PAUSE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest pause before each retry.
+const PAUSES_MS: [u64; 3] = [500, 1_000, 2_000];
 
 /// The invoke route of a service that a token can safely be sent to.
 #[derive(Clone, Debug)]
@@ -23,6 +23,7 @@ pub struct Endpoint(Uri);
 pub struct Client {
     endpoint: Endpoint,
     token: String,
+    agent: Option<String>,
     https: Https,
 }
 
@@ -50,49 +51,58 @@ impl Endpoint {
 impl Client {
     /// A client with an agent's token or the operator key. It connects at its first call.
     pub fn new(endpoint: Endpoint, token: impl Into<String>) -> Self {
-        Self { endpoint, token: token.into(), https: Https::default() }
+        Self { endpoint, token: token.into(), agent: None, https: Https::default() }
     }
 
-    /// The result of a wallet or handover operation, with the pages of a list joined.
-    pub async fn all_pages(&self, operation: &str, mut params: Value) -> Result<Value, ClientError> {
-        let mut result = self.operate(operation, &params).await?;
-        while let Some(cursor) =
-            result.as_object_mut().and_then(|page| page.remove("next_cursor")).filter(Value::is_string)
-        {
-            params["cursor"] = cursor;
-            for (name, value) in self.operate(operation, &params).await?.as_object().into_iter().flatten() {
-                match (&mut result[name], value) {
-                    (Value::Array(items), Value::Array(more)) => items.extend_from_slice(more),
-                    (slot, _) => *slot = value.clone(),
-                }
-            }
-        }
-        Ok(result)
+    /// The same client, whose calls carry this label in the budget's log.
+    pub fn as_agent(self, label: impl Into<String>) -> Self {
+        Self { agent: Some(label.into()), ..self }
     }
 
     /// The result of a wallet or handover operation.
     pub async fn operate(&self, operation: &str, params: &Value) -> Result<Value, ClientError> {
-        let request = json!({"capability_id": operation, "params": params, "idempotency_key": random_hex(16)?});
-        Ok(self.invoke(&request).await?["result"].take())
+        Ok(self.invoke(&json!({"capability_id": operation, "params": params})).await?["result"].take())
     }
 
-    /// The answer to a whole request, which is sent again while the service says that this may help.
+    /// The answer to a whole request. It gets an idempotency key if it has none, so every retry is safe.
     pub async fn invoke(&self, request: &Value) -> Result<Value, ClientError> {
-        for _ in 1..ATTEMPTS {
-            match self.post(request).await {
-                Err(ClientError::Refused(problem)) if problem.retryable => tokio::time::sleep(PAUSE).await,
-                answer => return answer,
+        let body = self.completed(request)?.to_string();
+        let mut answer = self.post(&body).await;
+        // Nothing was sent, and a service that is not there is better reported at once.
+        if matches!(answer, Err(ClientError::Unreachable { reason, .. }) if reason == Unreachable::NO_CONNECTION.0) {
+            return answer;
+        }
+        for pause in PAUSES_MS {
+            if !answer.as_ref().is_err_and(ClientError::is_transient) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..=pause))).await;
+            answer = self.post(&body).await;
+        }
+        answer
+    }
+
+    pub(crate) fn foreign(&self, status: u16) -> ClientError {
+        ClientError::Foreign { url: self.endpoint.0.to_string(), status }
+    }
+
+    fn completed(&self, request: &Value) -> Result<Value, ClientError> {
+        let mut request = request.clone();
+        let Some(fields) = request.as_object_mut() else { return Ok(request) };
+        for (name, default) in [("idempotency_key", Some(random_hex(16)?)), ("agent", self.agent.clone())] {
+            if let Some(default) = default.filter(|_| fields.get(name).is_none_or(Value::is_null)) {
+                fields.insert(name.to_owned(), default.into());
             }
         }
-        self.post(request).await
+        Ok(request)
     }
 
-    async fn post(&self, body: &Value) -> Result<Value, ClientError> {
+    async fn post(&self, body: &str) -> Result<Value, ClientError> {
         let url = &self.endpoint.0;
         let request = Request::post(url)
             .header(AUTHORIZATION, format!("Bearer {}", self.token))
             .header(CONTENT_TYPE, "application/json")
-            .body(body.to_string().into())
+            .body(body.to_owned().into())
             .map_err(|_| ClientError::BadToken)?;
         let unreachable = |reason| ClientError::Unreachable { url: url.to_string(), reason };
         let sending = tokio::time::timeout(TIMEOUT, self.https.send(request));
@@ -104,7 +114,7 @@ impl Client {
         }
         Err(match serde_json::from_value(answer) {
             Ok(ErrorBody { error }) => ClientError::Refused(Box::new(error)),
-            Err(_) => ClientError::Foreign { url: url.to_string(), status },
+            Err(_) => self.foreign(status),
         })
     }
 }

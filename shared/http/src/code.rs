@@ -46,6 +46,8 @@ pub enum Code {
     AlreadySettled,
     /// The table is busy or out of reach.
     StoreUnavailable,
+    /// The local server turned the request away before it could take anything.
+    Overloaded,
     /// The request itself is at fault.
     #[serde(untagged)]
     Request(ErrorCode),
@@ -68,7 +70,7 @@ impl Code {
             PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | TooManyApprovals
             | BudgetExceeded | CurrencyMismatch | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
             Request(PayloadTooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
-            CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable => {
+            CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable | Overloaded => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
         }
@@ -77,7 +79,11 @@ impl Code {
     pub(crate) fn is_retryable(self) -> bool {
         matches!(
             self,
-            Self::PaymentUnavailable | Self::RequestTimeout | Self::SettlementPending | Self::StoreUnavailable
+            Self::PaymentUnavailable
+                | Self::RequestTimeout
+                | Self::SettlementPending
+                | Self::StoreUnavailable
+                | Self::Overloaded
         )
     }
 }

@@ -22,7 +22,7 @@ impl Transport for Https {
             let client = self.0.get_or_init(client).as_ref().ok_or(Unreachable("cannot set up TLS"))?;
             let request = request.try_into().map_err(|_| Unreachable("not a valid URL"))?;
             let response = client.execute(request).await.map_err(|error| {
-                Unreachable(if error.is_connect() { "cannot connect" } else { "the connection broke" })
+                if error.is_connect() { Unreachable::NO_CONNECTION } else { Unreachable("the connection broke") }
             })?;
             let (parts, body) = http::Response::from(response).into_parts();
             let body = Limited::new(body, MAX_REPLY_BYTES).collect().await;

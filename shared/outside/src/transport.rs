@@ -15,6 +15,11 @@ pub type Reply = Result<http::Response<Bytes>, Unreachable>;
 #[error("{0}")]
 pub struct Unreachable(pub &'static str);
 
+impl Unreachable {
+    /// The one failure after which the request is known not to have been sent.
+    pub const NO_CONNECTION: Self = Self("cannot connect");
+}
+
 /// Sends HTTP requests.
 pub trait Transport: Debug + Send + Sync {
     /// Sends one request, once. The caller sets the time limit.

@@ -35,8 +35,9 @@ fn make_stormy(world: &World, seed: u64) {
 }
 
 async fn race_200(world: &Arc<World>, token: &str) {
-    let instances = [(); 4].map(|()| world.instance());
-    let answers = join_all((0..200).map(|at| until_final(&instances[at % 4], token, upload(&at.to_string())))).await;
+    // An instance lets eight in at once.
+    let instances = [(); 25].map(|()| world.instance());
+    let answers = join_all((0..200).map(|at| until_final(&instances[at % 25], token, upload(&at.to_string())))).await;
     let count = |brief: &str| answers.iter().filter(|answer| answer.brief() == brief).count();
     assert_eq!((count("200"), count("409 budget_exceeded")), (50, 150));
     world.break_calls([]);

@@ -90,7 +90,7 @@ fn a_report_sums_by_agent_tool_and_day() {
     let first_time = server.admin(&["budget", "holds", "team"]).text;
     assert!(by_day["rows"].as_array().unwrap().iter().any(|row| first_time.contains(row["day"].as_str().unwrap())));
     assert_eq!(by_day["total"]["usd"], json!({"spent": "4.75", "reserved": "2.5"}));
-    assert_eq!(report(&["--since", "9999-01-01"]).text, "Nothing was spent.\n");
+    assert_eq!(report(&["--since", "2200-01-01"]).text, "Nothing was spent.\n");
 
     let newest = server.admin(&["budget", "log", "team", "--limit", "3", "--json"]).json["entries"].take();
     let kinds = Value::from_iter(newest.as_array().unwrap().iter().map(|entry| entry["kind"].clone()));

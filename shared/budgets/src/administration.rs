@@ -27,17 +27,18 @@ pub(crate) async fn update(
         if name.is_none() && limits.is_none() {
             return Ok(Vec::new());
         }
-        let mut update = Update::default();
+        let (mut update, entry) = (Update::default(), Entry::new(Kind::Update, Role::Operator, agent, books.now())?);
+        // It names the update that it follows, so that a write which lands late cannot undo a later one.
+        update.require("last_update", budget.last_update.clone().map(AttributeValue::S));
+        update.set("last_update", AttributeValue::S(entry.entry_id.clone()));
         if let Some(name) = name {
             update.set("budget_name", AttributeValue::S(name.to_owned()));
         }
         for unit in Unit::ALL {
             let (old, Some(new)) = (budget.meter(unit).limit, new_limit(unit)) else { continue };
-            update.require(&unit.attribute("limit"), old.map(nanos));
             update.set(&unit.attribute("limit"), nanos(new));
             update.add(&unit.attribute("left"), new - old.unwrap_or_default());
         }
-        let entry = Entry::new(Kind::Update, Role::Operator, agent, books.now())?;
         journal::post(&budget.id, &Entry { limits, name: name.map(str::to_owned), ..entry }, update)
     })
     .await

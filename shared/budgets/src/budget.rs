@@ -29,6 +29,9 @@ pub(crate) struct Budget {
     /// False for one that was created in format 1, which kept no list of budgets or of open holds.
     #[serde(default)]
     pub was_always_listed: bool,
+    /// The entry of the last change to its limits or its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_update: Option<String>,
     /// In the order of [`Unit::ALL`]. Kept apart from serde, because sums can outgrow 64 bits.
     #[serde(skip)]
     pub meters: [Meter; 3],

@@ -8,10 +8,9 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from io import BufferedReader
-from pathlib import Path
 from typing import Any, Self
 
-from harness.processes import memory_mb
+from harness.processes import cpu_us, memory_mb
 
 TIMEOUT_SECONDS = 30
 
@@ -50,8 +49,7 @@ class Function:
         return reply
 
     def cpu_us(self) -> float:
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1000
+        return cpu_us(self.process.pid)
 
     def peak_mb(self) -> float:
         return memory_mb(self.process.pid, "VmHWM")

@@ -1,6 +1,7 @@
 """Starts servers on loopback, and stops them."""
 
 import os
+import pty
 import signal
 import socket
 import subprocess
@@ -31,6 +32,16 @@ def free_port() -> int:
 def memory_mb(pid: int, field: str) -> float:
     """`VmRSS` is the memory in use now, and `VmHWM` its peak."""
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def threads(pid: int) -> int:
+    return len(list(Path(f"/proc/{pid}/task").iterdir()))
+
+
+def cpu_us(pid: int) -> float:
+    """The time that the threads which are still alive have run for."""
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1000
 
 
 @contextmanager
@@ -67,6 +78,20 @@ def local_settings(store_url: str) -> dict[str, str]:
     """The settings in `watch.env`, pointed at a running `preflight store`."""
     lines = [line for line in (ROOT / "watch.env").read_text().splitlines() if line and not line.startswith("#")]
     return {**dict(line.split("=", 1) for line in lines), "AWS_ENDPOINT_URL": store_url}
+
+
+def on_terminal(command: Sequence[object], env: Mapping[str, str]) -> str:
+    """What a command draws on standard error when that is a terminal."""
+    screen, terminal = pty.openpty()
+    arguments, environment, drawn = [str(part) for part in command], {**os.environ, **env, "TERM": "xterm"}, b""
+    with subprocess.Popen(arguments, env=environment, stdout=subprocess.DEVNULL, stderr=terminal):
+        os.close(terminal)
+        # Linux reports the end of a terminal's output as an error.
+        with suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                drawn += chunk
+    os.close(screen)
+    return drawn.decode()
 
 
 def _accepts(port: int) -> bool:

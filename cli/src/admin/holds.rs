@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use indicatif::ProgressBar;
 use preflight_budgets::{Hold, Signed};
@@ -25,7 +25,7 @@ pub struct HoldsArgs {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("cost").required(true))]
+#[command(group = ArgGroup::new("cost").required(true), allow_negative_numbers = true)]
 pub struct CommitArgs {
     #[command(flatten)]
     budget: Named,
@@ -45,7 +45,7 @@ pub struct ReleaseArgs {
     #[command(flatten)]
     budget: Named,
     /// Ids that `budget holds` shows.
-    #[arg(value_name = "HOLD", required_unless_present = "Filter", conflicts_with = "Filter")]
+    #[arg(value_name = "HOLD", conflicts_with = "Filter")]
     reservation_ids: Vec<String>,
     #[command(flatten)]
     filter: Filter,
@@ -99,6 +99,9 @@ impl CommitArgs {
 impl ReleaseArgs {
     /// What was released is printed even when a later hold fails.
     pub async fn run(self, service: &Service) -> Result<()> {
+        let is_chosen =
+            !self.reservation_ids.is_empty() || self.filter.older_than.is_some() || self.filter.agent.is_some();
+        ensure!(is_chosen, "say which holds to release: give their ids, --older-than or --agent");
         let mut released = Vec::new();
         let outcome = self.release_all(service, &mut released).await;
         if outcome.is_ok() || !released.is_empty() {

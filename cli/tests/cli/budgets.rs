@@ -47,7 +47,8 @@ fn bad_input_is_named() {
     let server = Server::start(&data);
     let [hold] = team_with_holds(&server, [("ada", "model", 1.0)]);
     for (arguments, cause) in [
-        (vec!["release", "team"], "<HOLD>"),
+        (vec!["release", "team"], "their ids, --older-than or --agent"),
+        (vec!["commit", "team", &hold, "--usd", "-1"], "expected a decimal amount from 0"),
         (vec!["release", "team", &hold, "--older-than", "1h"], "cannot be used with"),
         (vec!["release", "team", "--older-than", "30"], "with a unit"),
         (vec!["release", "team", "hold_0"], "no such hold"),

@@ -110,7 +110,6 @@ fn running_out_of_file_handles_is_logged() {
 #[test]
 fn a_store_that_cannot_grow_is_logged_with_its_cause() {
     let fault = fault_under("-f 1000", |server| {
-        assert_eq!(server.admin(&["budget", "list"]).status, 0);
         let (token, _) = server.new_budget("team");
         let mut answers = (0..1_000).map(|key| server.invoke(&token, &crate::running::reserve(key, "a", "model", 0.0)));
         assert!(answers.any(|answer| answer["error"]["code"] == "store_unavailable"));

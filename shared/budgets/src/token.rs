@@ -56,5 +56,5 @@ impl Mint {
 
 pub(crate) fn unauthorized() -> Declined {
     let hint = "Send `Authorization: Bearer` with a budget's token, or with the operator key.";
-    Problem::new(Reason::Unauthorized, "The token is missing, wrong or revoked.", hint).into()
+    Problem::new(Reason::Unauthorized, "The token is missing, wrong, replaced or revoked.", hint).into()
 }

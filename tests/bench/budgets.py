@@ -1,6 +1,5 @@
 """Prints the figures for budgets on a local server. Run `python -m bench.budgets` in tests/, after a release build."""
 
-import json
 import os
 import tempfile
 import time
@@ -11,15 +10,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from statistics import median
 from threading import Thread
-from typing import Any
 
 import httpx
 
 from bench.measure import command_ms
 from harness.lambda_host import Function
-from harness.paths import TARGET, bootstrap, load_event
+from harness.paths import TARGET, bootstrap
 from harness.processes import OPERATOR_KEY, Server, cpu_us, local_settings, memory_mb, on_terminal, preflight, threads
-from harness.wallet import Wallet, reserve_call
+from harness.wallet import Wallet, invoke_function, reserve_call
 
 PREFLIGHT = Path(os.environ.get("PREFLIGHT_BINARY", TARGET / "release/preflight"))
 WINDOW = 1_000
@@ -91,18 +89,12 @@ def table_calls(http: httpx.Client, folder: Path) -> None:
                 [bootstrap("capabilities")], local_settings(f"http://127.0.0.1:{proxy.server_port}")
             ) as function:
                 create = {"capability_id": "wallet.agent_budget.create", "params": {"limit_usd": 1e6}}
-                token = invoke(function, OPERATOR_KEY, create)["result"]["token"]
+                token = invoke_function(function, OPERATOR_KEY, create)["result"]["token"]
                 calls.clear()
-                cleared = [invoke(function, token, reserve_call(0.001, "agent"))["status"] for _ in range(100)]
+                cleared = [invoke_function(function, token, reserve_call(0.001, "agent"))["status"] for _ in range(100)]
             proxy.shutdown()
     row(["Clears", *calls], True)
     row([str(cleared.count("cleared")), *map(str, calls.values())])
-
-
-def invoke(function: Function, token: str, call: object) -> Any:
-    event = {**load_event("capabilities-invoke"), "body": json.dumps(call)}
-    event["headers"]["authorization"] = f"Bearer {token}"
-    return json.loads(function.invoke(event)["body"])
 
 
 def budgets(folder: Path) -> None:

@@ -11,10 +11,19 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from harness.lambda_host import Function
+from harness.paths import load_event
+
 
 def reserve_call(usd: float, agent: str, label: str = "model") -> dict[str, Any]:
     call = {"capability_id": "wallet.agent_budget.reserve", "params": {"amount_usd": usd, "label": label}}
     return {**call, "agent": agent, "idempotency_key": uuid.uuid4().hex}
+
+
+def invoke_function(function: Function, token: str, call: object) -> Any:
+    event = {**load_event("capabilities-invoke"), "body": json.dumps(call)}
+    event["headers"]["authorization"] = f"Bearer {token}"
+    return json.loads(function.invoke(event)["body"])
 
 
 @dataclass

@@ -10,7 +10,8 @@ from harness.chain import PRICE, sign
 from harness.hostile import CASES
 from harness.lambda_host import Function
 from harness.paths import bootstrap, function_of, load_event
-from harness.processes import local_settings
+from harness.processes import OPERATOR_KEY, local_settings
+from harness.wallet import invoke_function, reserve_call
 
 
 def in_base64(event, body=None):
@@ -80,6 +81,20 @@ def test_a_payment_on_one_instance_is_replayed_by_another(store, chain, seller):
         "true",
     )
     assert chain.balance(seller["PAY_TO"]) == PRICE
+
+
+def test_the_hold_of_an_instance_that_died_is_released_through_another(store):
+    def operate(operation, **params):
+        call = {"capability_id": f"wallet.agent_budget.{operation}", "params": params}
+        return invoke_function(survivor, OPERATOR_KEY, call)["result"]
+
+    with Function([bootstrap("capabilities")], local_settings(store.url)) as survivor:
+        created = operate("create", limit_usd=1)
+        with Function([bootstrap("capabilities")], local_settings(store.url)) as killed:
+            invoke_function(killed, created["token"], reserve_call(0.3, "crawler"))
+        [hold] = operate("holds", budget_id=created["budget_id"])["holds"]
+        operate("release", budget_id=created["budget_id"], reservation_id=hold["reservation_id"])
+        assert (hold["agent"], operate("get", budget_id=created["budget_id"])["usd"]["remaining"]) == ("crawler", "1")
 
 
 @pytest.mark.parametrize("name", CASES)

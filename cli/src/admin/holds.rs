@@ -64,7 +64,7 @@ struct Filter {
 impl Filter {
     async fn holds(&self, service: &Service, budget_id: &str) -> Result<Vec<Hold>> {
         let latest = self.older_than.map_or(u64::MAX, |age| times::now().saturating_sub(age.as_secs()));
-        let params = json!({"budget_id": budget_id, "limit": 1_000});
+        let params = json!({"budget_id": budget_id});
         let holds = service.client.pages("wallet.agent_budget.holds", "holds", params).all().await?;
         let mut holds: Vec<Hold> = serde_json::from_value(holds.into()).context("cannot read the list of holds")?;
         holds.retain(|hold| hold.created_at <= latest && (self.agent.is_none() || hold.agent == self.agent));

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::backfill;
 use crate::books::Books;
 use crate::moment::{DAY, Moment};
-use crate::params::Params;
+use crate::params::{Params, SHORT_PAGE};
 
 const PARTITION: &str = "approval";
 const PREFIX: &str = "approval_";
@@ -128,7 +128,7 @@ pub(crate) async fn list(books: &Books, params: Params<'_>) -> Result<Value, Sto
     let longest_life = if status == pending { SECONDS_TO_DECIDE } else { 2 * SECONDS_TO_DECIDE };
     let floor = Moment::at_second(now.saturating_sub(longest_life)).position("");
     let range = Range { floor: Some(&floor), after: params.text("cursor"), ..Range::default() };
-    let page = books.table.page(&list_partition(status), range, params.page_size()).await?;
+    let page = books.table.page(&list_partition(status), range, params.page_size(SHORT_PAGE)).await?;
     let mut approvals = Vec::new();
     for item in page.items {
         let Listed { view, expires_at } = decode(item)?;

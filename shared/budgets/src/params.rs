@@ -4,7 +4,10 @@ use preflight_catalog::{Capability, Currency, Decimal, Taken};
 use preflight_engine::{Amount, Problem};
 use serde_json::Value;
 
-const DEFAULT_PAGE: u16 = 50;
+/// For budgets and approvals, which are large.
+pub(crate) const SHORT_PAGE: u16 = 50;
+/// For holds and entries, which are small and get added up.
+pub(crate) const LONG_PAGE: u16 = 1_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Params<'a>(pub &'a Value);
@@ -37,8 +40,8 @@ impl<'a> Params<'a> {
         self.number(name)?.try_into().ok()
     }
 
-    pub fn page_size(self) -> u16 {
-        self.number("limit").map_or(DEFAULT_PAGE, |limit| limit as u16)
+    pub fn page_size(self, default: u16) -> u16 {
+        self.number("limit").map_or(default, |limit| limit as u16)
     }
 
     /// The one of `{prefix}_credits` and `{prefix}_usd` that is present.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use preflight_budgets::{Changes, LOG_SECONDS, Movement};
+use preflight_budgets::{Changes, Entry, Kind, LOG_SECONDS, Movement};
 use preflight_engine::Amount;
 use serde_json::{Value, json};
 
@@ -35,8 +35,17 @@ struct Report {
 impl ReportArgs {
     pub async fn run(self, service: &Service) -> Result<()> {
         let (budget_id, mut spending) = (service.id_of(&self.query.budget).await?, Spending::new(self.by));
-        self.query.read(service, &budget_id, usize::MAX, |entry| spending.add(entry)).await?;
-        self.warn_of_expired_entries(service, &budget_id).await?;
+        let mut has_reached_start = false;
+        let take = |entry: Entry| {
+            has_reached_start |= matches!(entry.kind, Kind::Create | Kind::OpeningBalance);
+            spending.add(entry);
+        };
+        self.query.read(service, &budget_id, usize::MAX, take).await?;
+        let oldest_kept = times::now().saturating_sub(LOG_SECONDS);
+        if !has_reached_start && self.query.since.is_none_or(|since| since < oldest_kept) {
+            let start = timestamp(oldest_kept);
+            terminal::complain(&format!("entries from before {start} have expired: `budget show` has the full totals"));
+        }
         let (rows, mut total) = (spending.into_rows(), Changes::default());
         rows.iter().for_each(|(_, sum)| total += *sum);
         let heading = match self.by {
@@ -46,16 +55,6 @@ impl ReportArgs {
         };
         let report = Report { heading, rows, total };
         if self.query.csv { report.print_csv() } else { service.print(&report.to_json(), || report.print_table()) }
-    }
-
-    async fn warn_of_expired_entries(&self, service: &Service, budget_id: &str) -> Result<()> {
-        let created_at = service.operate("get", budget_id, json!({})).await?["created_at"].as_u64();
-        let oldest_kept = times::now().saturating_sub(LOG_SECONDS);
-        if created_at.max(self.query.since).is_some_and(|start| start < oldest_kept) {
-            let start = timestamp(oldest_kept);
-            terminal::complain(&format!("entries from before {start} have expired: `budget show` has the full totals"));
-        }
-        Ok(())
     }
 }
 

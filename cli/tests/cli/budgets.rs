@@ -172,3 +172,18 @@ fn the_holds_of_a_released_versions_folder_are_given_back() {
     assert!(released.ends_with("Gave back 0.04 USD and 5.01 credits.\n"), "{released}");
     assert_eq!(opening(), "(opening balance),9,0.005,0,0.09,0");
 }
+
+#[test]
+fn a_report_says_when_the_start_of_the_log_has_expired() {
+    let data = TempDir::new().unwrap();
+    let server = Server::start(&data);
+    let (_, id) = server.new_budget("team");
+    let warning = |options: &[&str]| server.admin(&[&["budget", "report", "team"], options].concat()).errors;
+    assert_eq!(warning(&[]), "");
+    let first = server.admin(&["budget", "log", "team", "--json"]).json["entries"][0]["entry_id"].take();
+    let expiry = json!({"TableName": "budgets", "Key": {"pk": {"S": format!("log#{id}")}, "sk": {"S": first}}});
+    let table = dynoxide::Database::new(&format!("{}/store.sqlite", server.data)).unwrap();
+    table.delete_item(serde_json::from_value(expiry).unwrap()).unwrap();
+    assert!(warning(&[]).contains("have expired") && warning(&["--since", "91d"]).contains("have expired"));
+    assert_eq!(warning(&["--since", "89d"]), "");
+}

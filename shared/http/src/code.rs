@@ -34,6 +34,8 @@ pub enum Code {
     ApprovalRequired,
     /// A person refused the call.
     ApprovalDenied,
+    /// The budget has as many pending approvals as it may.
+    TooManyApprovals,
     /// The budget does not cover the call.
     BudgetExceeded,
     /// The budget or the hold is in another currency.
@@ -44,6 +46,8 @@ pub enum Code {
     AlreadySettled,
     /// The table is busy or out of reach.
     StoreUnavailable,
+    /// The local server turned the request away before it could take anything.
+    Overloaded,
     /// The request itself is at fault.
     #[serde(untagged)]
     Request(ErrorCode),
@@ -63,10 +67,10 @@ impl Code {
             Request(NotFound) => StatusCode::NOT_FOUND,
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | BudgetExceeded
-            | CurrencyMismatch | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
+            PaymentAlreadyUsed | DryRunRequired | ApprovalRequired | ApprovalDenied | TooManyApprovals
+            | BudgetExceeded | CurrencyMismatch | IdempotencyConflict | AlreadySettled => StatusCode::CONFLICT,
             Request(PayloadTooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
-            CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable => {
+            CapabilityUnavailable | PaymentUnavailable | SettlementPending | StoreUnavailable | Overloaded => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
         }
@@ -75,7 +79,11 @@ impl Code {
     pub(crate) fn is_retryable(self) -> bool {
         matches!(
             self,
-            Self::PaymentUnavailable | Self::RequestTimeout | Self::SettlementPending | Self::StoreUnavailable
+            Self::PaymentUnavailable
+                | Self::RequestTimeout
+                | Self::SettlementPending
+                | Self::StoreUnavailable
+                | Self::Overloaded
         )
     }
 }

@@ -6,6 +6,8 @@ mod data_dir;
 mod replay;
 pub mod serve;
 mod terminal;
+#[cfg(unix)]
+mod wrap;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -18,6 +20,9 @@ use preflight_engine::Problem;
 #[derive(Parser)]
 #[command(name = "preflight", version)]
 enum Command {
+    /// Guard the tools of an MCP server: preflight wrap --budget 5 -- npx -y tavily-mcp
+    #[cfg(unix)]
+    Wrap(wrap::WrapArgs),
     /// Serve every route on one port.
     Serve(serve::ServeArgs),
     /// Check a body against a JSON Schema, offline. Exits 0 if valid, 1 if not, 2 on bad input.
@@ -55,6 +60,8 @@ pub fn run() -> ExitCode {
 impl Command {
     fn run(self) -> Result<ExitCode> {
         match self {
+            #[cfg(unix)]
+            Self::Wrap(args) => return args.run(),
             Self::Check { file } => return answer::check(&file),
             Self::Decide { file } => return answer::decide(&file),
             Self::Serve(args) => args.run(),

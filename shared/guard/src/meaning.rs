@@ -48,17 +48,22 @@ const OF_A_LOST_ANSWER: [&str; 14] = [
     "broken pipe",
     "bad gateway",
 ];
+/// These are also in errors about a parameter named `timeout`, or about a connection that was never made.
+const OF_A_LIKELY_LOST_ANSWER: [&str; 5] =
+    ["timeout", "connectionerror", "connectionaborted", "brokenpipe", "readerror"];
 const OF_A_REFUSAL: [&str; 9] = [
     "invalid argument",
     "invalid param",
     "invalid request",
     "invalid input",
-    "validation",
-    "must be",
+    "input validation",
+    "parameter validation",
     "unknown tool",
     "econnrefused",
     "connection refused",
 ];
+/// The value may be the caller's, or one that was paid for.
+const OF_A_BAD_VALUE: [&str; 2] = ["validation", "must be"];
 const OF_A_WAIT: [&str; 8] =
     ["retry after", "retry-after", "retry_after", "retryafter", "retry in", "again in", "again after", "please wait"];
 
@@ -97,7 +102,7 @@ impl Failure {
             Self::RateLimit(None)
         } else if says(&OF_A_REFUSAL) || matches!(status, Some(400 | 422)) {
             Self::Refused
-        } else if text.contains("timeout") {
+        } else if says(&OF_A_LIKELY_LOST_ANSWER) && !says(&OF_A_BAD_VALUE) {
             Self::Unknown
         } else {
             Self::Other

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use preflight_engine::{Amount, Arguments, ReasonCode};
 
-use crate::tool::{Call, Tool};
+use crate::tool::{Call, Input, Tool};
 
 /// What to do with a call.
 #[derive(Debug)]
@@ -122,6 +122,22 @@ impl Ticket {
     /// Whether its arguments could be held against the tool's schema.
     pub fn was_checked(&self) -> bool {
         !matches!(self.call.arguments, Arguments::Unchecked(_))
+    }
+}
+
+impl Paused {
+    /// Whether it is the call with these arguments. One whose arguments could not be read is never recognised.
+    pub fn is(&self, tool: &Tool, arguments: Input<'_>) -> bool {
+        self.0.tool().name() == tool.name()
+            && self.0.call.key.is_some()
+            && self.0.tool().examine(arguments).key == self.0.call.key
+    }
+}
+
+impl Receipt {
+    /// What a shared budget is charged, or nothing if the call was turned away and its hold is given back.
+    pub fn charge(&self) -> Option<Amount> {
+        (!self.failed || self.cost > Amount::ZERO).then_some(self.cost)
     }
 }
 

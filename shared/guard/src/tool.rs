@@ -90,6 +90,11 @@ impl Tool {
         &self.0.name
     }
 
+    /// Whether it changes nothing.
+    pub fn is_read_only(&self) -> bool {
+        self.0.effects.is_read_only()
+    }
+
     /// The same tool, for a call whose answer is its own: it is not reused or joined, and its result is not kept.
     #[must_use]
     pub fn without_reuse(&self) -> Self {
@@ -104,8 +109,7 @@ impl Tool {
 
     /// Why one of its settings has no effect, if one has none.
     pub fn warning(&self) -> Option<String> {
-        let asks_for_reuse = self.0.settings.reuse.is_some_and(|within| !within.is_zero());
-        (asks_for_reuse && self.0.reuse_seconds.is_none()).then(|| {
+        (self.0.settings.asks_for_reuse() && self.0.reuse_seconds.is_none()).then(|| {
             format!(
                 "{} is not reused, because it is not marked read-only. If it is, set read_only.",
                 quote(self.name())
@@ -153,7 +157,7 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        !self.tool.0.effects.is_read_only()
+        !self.tool.is_read_only()
     }
 
     /// Whether making it twice may do harm.

@@ -81,6 +81,11 @@ impl Settings {
         Self { provider: Some(name.into()), ..self }
     }
 
+    /// Whether they ask for reuse.
+    pub fn asks_for_reuse(&self) -> bool {
+        self.reuse.is_some_and(|within| !within.is_zero())
+    }
+
     /// These settings, with `base` for whatever they leave open.
     pub fn over(self, base: Self) -> Self {
         Self {

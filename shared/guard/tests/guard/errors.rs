@@ -76,6 +76,10 @@ fn errors_are_read_as_servers_word_them() {
         ("upstream returned 504", "OutcomeUnknown $0.01"),
         ("Exit code 1\nFAILED test_timeout: connection reset", "run $0.01"),
         ("SyntaxError on line 429; retry in 5 steps", "run $0.01"),
+        ("TypeError: string indices must be integers", "run $0.01"),
+        ("ValidationError: 1 validation error for SearchResponse", "run $0.01"),
+        ("ValueError: timeout must be positive", "run $0.01"),
+        ("APIConnectionError: Connection error.", "OutcomeUnknown $0.01"),
         ("HTTP 500", "run $0.01"),
     ] {
         assert_eq!(after(error), expected, "{error}");

@@ -1,9 +1,11 @@
 //! Plain amounts, the list of holds, and the operator's ways to get money and control back.
 
+use futures_util::future::join;
 use serde_json::{Value, json};
 
 use crate::world::books::*;
 use crate::world::client::*;
+use crate::world::wire::Fault;
 use crate::world::{OPERATOR_KEY, World, wait};
 
 #[tokio::test(start_paused = true)]
@@ -129,4 +131,25 @@ async fn a_new_token_replaces_the_old_one_and_the_budget_stays() {
     assert_eq!(instance.wallet(new, "get", json!({})).await.status, 401);
     instance.wallet(OPERATOR_KEY, "revoke", json!({"budget_id": id})).await;
     assert_eq!(instance.invoke(OPERATOR_KEY, &rotate("third")).await.brief(), "409 already_settled");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_settlement_that_is_under_way_does_not_outlive_its_token() {
+    for (ending, amount) in [("rotate", 0.5), ("revoke", 0.5), ("rotate", 0.0)] {
+        let world = World::free();
+        let instance = world.instance();
+        let (token, id) = instance.new_budget(json!({"limit_usd": 1})).await;
+        let call = reserve("a", json!({"amount_usd": amount, "label": "model"}));
+        let hold = json!({"reservation_id": instance.invoke(&token, &call).await.json["reservation_id"]});
+        world.spoil_next_transaction(Fault::LandLate(5));
+        let end = async {
+            wait(1).await;
+            instance.wallet(OPERATOR_KEY, ending, json!({"budget_id": id})).await
+        };
+        let (released, ended) = join(instance.wallet(&token, "release", hold), end).await;
+        assert_eq!([released.brief(), ended.brief()], ["401 unauthorized", "200"]);
+        wait(5).await;
+        assert_eq!(column(&instance.log(&id).await, "kind"), json!([ending, "hold", "create"]));
+        instance.assert_books_agree(&id).await;
+    }
 }

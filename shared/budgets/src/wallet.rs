@@ -122,7 +122,7 @@ impl Wallet {
         let budget = caller.into_budget(books, params.text("budget_id")).await?;
         activity.budget_id = Some(budget.id.clone());
         let reservation_id = params.text("reservation_id").unwrap_or_default();
-        let settlement = |actual| Settlement { budget_id: &budget.id, reservation_id, actual, by, agent };
+        let settlement = |actual| Settlement { budget: &budget, reservation_id, actual, by, agent };
         match operation {
             BudgetOperation::Update => administration::update(books, budget, params, agent).await,
             BudgetOperation::Revoke => administration::revoke(books, budget, agent).await,

@@ -4,7 +4,7 @@
 
 use preflight_catalog::InvokeRequest;
 use preflight_engine::canonical::sha256_hex;
-use preflight_store::{Item, Key, Range, StoreError, Write, decode, number};
+use preflight_store::{Key, Range, StoreError, Write, decode, number};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -92,6 +92,15 @@ impl Approval {
         self.replace_with(&Self { status: Status::Used, ..self.clone() }, now)
     }
 
+    /// The writes that list one from release 0.1.0. A later one needs none.
+    pub fn enlist_if_old(&self) -> Result<Vec<Write>, StoreError> {
+        if self.place.is_some() {
+            return Ok(Vec::new());
+        }
+        let unchanged = Write::check(&key(&self.id), "decision = :seen").bind_text(":seen", self.status.as_str());
+        Ok(vec![self.enlist()?, unchanged])
+    }
+
     pub fn to_json(&self) -> Result<Value, StoreError> {
         let mut view: Map<_, _> = serde_json::from_str(&self.shown).map_err(|_| StoreError::Unreadable)?;
         let own = [
@@ -119,7 +128,7 @@ impl Approval {
 
 /// One page of the approvals that have a status, oldest first.
 pub(crate) async fn list(books: &Books, params: Params<'_>) -> Result<Value, StoreError> {
-    if !backfill::is_complete(books, PARTITION, enlist_old).await? {
+    if !backfill::is_complete(books, PARTITION, |item| decode::<Approval>(item)?.enlist_if_old()).await? {
         return Ok(backfill::empty_page("approvals"));
     }
     let (pending, now) = (Status::Pending.as_str(), books.now().seconds());
@@ -137,13 +146,4 @@ pub(crate) async fn list(books: &Books, params: Params<'_>) -> Result<Value, Sto
         }
     }
     Ok(json!({"approvals": approvals, "next_cursor": page.next}))
-}
-
-fn enlist_old(item: Item) -> Result<Vec<Write>, StoreError> {
-    let approval: Approval = decode(item)?;
-    if approval.place.is_some() {
-        return Ok(Vec::new());
-    }
-    let unchanged = Write::check(&key(&approval.id), "decision = :seen").bind_text(":seen", approval.status.as_str());
-    Ok(vec![approval.enlist()?, unchanged])
 }

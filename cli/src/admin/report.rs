@@ -15,6 +15,8 @@ use crate::terminal;
 
 const BAR_WIDTH: i128 = 24;
 const OPENING_BALANCE: &str = "(opening balance)";
+const UNLABELLED: &str = "(no label)";
+const TOTAL: &str = "(all)";
 
 #[derive(Args)]
 pub struct ReportArgs {
@@ -84,7 +86,7 @@ impl Report {
         let rows = self.rows.iter().map(|(group, Changes { usd, credits, calls })| {
             let amounts = [usd.spent, usd.reserved, credits.spent, credits.reserved].map(|amount| amount.to_string());
             let [usd_spent, usd_reserved, credits_spent, credits_reserved] = amounts;
-            let name = spreadsheet::text(name_of(group));
+            let name = spreadsheet::text(name_of(group).as_deref());
             [name, calls.to_string(), usd_spent, usd_reserved, credits_spent, credits_reserved]
         });
         spreadsheet::print(header, rows)
@@ -95,7 +97,8 @@ impl Report {
         if self.rows.is_empty() {
             return terminal::print("Nothing was spent.");
         }
-        let names = self.rows.iter().map(|(group, _)| name_of(group).unwrap_or("(no label)")).chain(["(all)"]);
+        let names = self.rows.iter().map(|(group, _)| name_of(group).unwrap_or_else(|| UNLABELLED.to_owned()));
+        let names = names.chain([TOTAL.to_owned()]);
         let sums = Vec::from_iter(self.rows.iter().map(|(_, sum)| *sum).chain([self.total]));
         let mut columns =
             vec![column(&self.heading.to_uppercase(), names), column("CALLS", sums.iter().map(|sum| sum.calls))];
@@ -116,10 +119,14 @@ impl Report {
     }
 }
 
-fn name_of(group: &Group) -> Option<&str> {
+/// A caller's label is quoted where it would pass for one of the report's own rows.
+fn name_of(group: &Group) -> Option<String> {
     match group {
-        Group::OpeningBalance => Some(OPENING_BALANCE),
-        Group::Named(name) => Some(name),
+        Group::OpeningBalance => Some(OPENING_BALANCE.to_owned()),
+        Group::Named(name) if [OPENING_BALANCE, UNLABELLED, TOTAL].contains(&name.as_str()) => {
+            Some(format!("\"{name}\""))
+        }
+        Group::Named(name) => Some(name.clone()),
         Group::Unlabelled => None,
     }
 }
@@ -131,6 +138,6 @@ fn column(heading: &str, cells: impl IntoIterator<Item = impl ToString>) -> Vec<
 /// A bar for each pair of what is spent and what is held, to one scale. Anything above nothing can be seen.
 fn bars(parts: Vec<[i128; 2]>) -> Vec<String> {
     let longest = parts.iter().map(|[spent, held]| spent + held).max().unwrap_or_default().max(1);
-    let length = |part: i128| ((part * BAR_WIDTH + longest / 2) / longest).max(part.signum()) as usize;
+    let length = |part: i128| ((part * BAR_WIDTH + longest / 2) / longest).max(part.signum()).max(0) as usize;
     parts.into_iter().map(|[spent, held]| "█".repeat(length(spent)) + &"░".repeat(length(held))).collect()
 }

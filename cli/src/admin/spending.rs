@@ -31,11 +31,13 @@ pub struct Spending {
     sums: HashMap<Group, Changes>,
     /// What each settlement gave back, until the entry of its hold is reached.
     settled: HashMap<String, Changes>,
+    /// The row of each hold that has met no settlement. One may yet follow, since clocks differ and get set back.
+    open: HashMap<String, Group>,
 }
 
 impl Spending {
     pub fn new(grouping: Grouping) -> Self {
-        Self { grouping, sums: HashMap::new(), settled: HashMap::new() }
+        Self { grouping, sums: HashMap::new(), settled: HashMap::new(), open: HashMap::new() }
     }
 
     /// A settlement is taken off the row of its hold, which may be another day's, or be before the report's start.
@@ -46,9 +48,15 @@ impl Spending {
                 let mut given_back = Changes::default();
                 std::mem::swap(&mut given_back.usd.reserved, &mut changes.usd.reserved);
                 std::mem::swap(&mut given_back.credits.reserved, &mut changes.credits.reserved);
-                self.settled.insert(hold, given_back);
+                match self.open.remove(&hold) {
+                    Some(row) => *self.sums.entry(row).or_default() += given_back,
+                    None => _ = self.settled.insert(hold, given_back),
+                }
             }
-            (Kind::Hold, Some(hold)) => changes += self.settled.remove(&hold).unwrap_or_default(),
+            (Kind::Hold, Some(hold)) => match self.settled.remove(&hold) {
+                Some(given_back) => changes += given_back,
+                None => _ = self.open.insert(hold, group.clone()),
+            },
             _ => {}
         }
         if changes != Changes::default() {
@@ -118,5 +126,16 @@ mod tests {
         let (second, third) = (r#"Named("1970-01-02") 0 0.2"#, r#"Named("1970-01-03") 0.4 0"#);
         assert_eq!(by_day(&log), ["OpeningBalance 7 2", second, third]);
         assert_eq!(by_day(&log[..2]), [third]);
+    }
+
+    #[test]
+    fn a_hold_is_settled_although_a_clock_dated_it_after_its_settlement() {
+        let log = [
+            entry(Kind::Hold, "skewed", DAY + 1, "0", "0.5"),
+            entry(Kind::Commit, "skewed", DAY, "0.4", "-0.5"),
+            entry(Kind::OpeningBalance, "", 0, "0.1", "0"),
+        ];
+        assert_eq!(by_day(&log), ["OpeningBalance 0.1 0", r#"Named("1970-01-02") 0.4 0"#]);
+        assert_eq!(by_day(&log[..2]), [r#"Named("1970-01-02") 0.4 0"#]);
     }
 }

@@ -130,6 +130,16 @@ fn a_callers_text_stays_text_and_can_be_seen() {
 }
 
 #[test]
+fn a_label_cannot_pass_for_a_row_of_the_reports_own() {
+    let data = TempDir::new().unwrap();
+    let server = Server::start(&data);
+    team_with_holds(&server, [("(all)", "a", 3.0), ("(opening balance)", "a", 2.0), ("(no label)", "a", 1.0)]);
+    let table = server.admin(&["budget", "report", "team"]).text;
+    let names = Vec::from_iter(table.lines().skip(1).map(|line| line.split("  ").next().unwrap()));
+    assert_eq!(names, [r#""(all)""#, r#""(opening balance)""#, r#""(no label)""#, "(all)"]);
+}
+
+#[test]
 fn a_name_serves_while_it_is_unique_and_never_in_place_of_an_id() {
     let data = TempDir::new().unwrap();
     let server = Server::start(&data);

@@ -66,10 +66,19 @@ async fn list(service: &Service, status: Option<String>) -> Result<()> {
 
 impl Decision {
     async fn send(self, service: &Service, approve: bool) -> Result<()> {
-        let Self { approval_id, approver, reason } = self;
-        let params = json!({"approval_id": approval_id, "approve": approve, "approver": approver, "reason": reason});
-        let approval = service.client.operate("handover.approval.decide", &params).await?;
+        let approval = service.client.operate("handover.approval.decide", &self.params(approve)).await?;
         service.print(&approval, || show(&approval))
+    }
+
+    /// What was not given is left out, since a service of release 0.1.0 refuses even a null for it.
+    fn params(self, approve: bool) -> Value {
+        let mut params = json!({"approval_id": self.approval_id, "approve": approve});
+        for (name, text) in [("approver", self.approver), ("reason", self.reason)] {
+            if let Some(text) = text {
+                params[name] = text.into();
+            }
+        }
+        params
     }
 }
 
@@ -95,4 +104,15 @@ fn show(approval: &Value) -> Result<()> {
     let lines = lines.filter_map(|(label, text)| Some([label.to_owned(), text?]));
     terminal::print_table(["approval", &terminal::printable(&cell(&approval["approval_id"]))], lines)?;
     terminal::print("")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_decision_has_only_the_params_that_an_older_service_knows() {
+        let decision = Decision { approval_id: "a".to_owned(), approver: None, reason: None };
+        assert_eq!(decision.params(true), json!({"approval_id": "a", "approve": true}));
+    }
 }

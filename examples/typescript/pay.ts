@@ -6,7 +6,7 @@ import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import type { LocalAccount } from "viem";
 
 /** In millionths of a USDC. */
-const MAX_PRICE = 2_000n;
+export const MAX_PRICE = 2_000n;
 const ATTEMPTS = 5;
 
 export async function buy(url: string, body: string, wallet: LocalAccount): Promise<unknown> {

@@ -12,8 +12,10 @@ from statistics import median
 import httpx
 
 from bench import chart, inputs
+from bench.budgets import budgets
 from bench.inputs import event
 from bench.measure import Case, command_ms, requests_a_second, sample_all
+from bench.relay import relay
 from harness.chain import local_chain, sign
 from harness.hostile import CASES
 from harness.lambda_host import Function
@@ -213,7 +215,7 @@ def hostile(_: Path) -> None:
     )
 
 
-for section in (routes, large, growth, local, hostile):
+for section in (routes, large, growth, local, hostile, budgets, relay):
     if section.__name__ in (sys.argv[1:] or [section.__name__]):
         with tempfile.TemporaryDirectory() as scratch:
             section(Path(scratch))

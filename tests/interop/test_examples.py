@@ -1,9 +1,9 @@
-"""The wrappers in `examples/`, and the commands in the README."""
+"""The programs in `examples/`, and the commands in the README."""
 
 import json
 import re
-import sys
 
+from stdio_clients import typescript
 from support import run
 
 from harness.chain import PRICE
@@ -14,16 +14,18 @@ def decisions(output):
     return [line.split()[0] for line in output.splitlines()]
 
 
-def test_python_guards_an_mcp_session(free):
-    output = run(sys.executable, "examples/python/main.py", env={"PREFLIGHT_URL": free.url})
-    assert decisions(output) == ["allow", "reuse", "allow", "allow", "advise", "advise"]
-    assert "buy milk" in output.splitlines()[3]
+def test_the_wrapped_server_keeps_its_policy():
+    server = json.loads((ROOT / "examples/wrap/mcp.json").read_text())["mcpServers"]["notes"]
+    notes, add = ["list_notes", {}], ["add_note", {"text": "buy milk"}]
+    seen = typescript("auto", [notes, notes, add, notes, add], [PREFLIGHT, *server["args"]], None)
+    _, reused, _, fresh, refused = (result["content"][-1]["text"] for result in seen["results"])
+    assert "reused" in reused and fresh == "buy milk" and "$0.02 of the budget is left" in refused
 
 
-def test_typescript_pays_once_for_each_decision_even_through_a_lost_reply(chain, seller, paid):
+def test_typescript_pays_once_for_each_decision_and_stops_with_its_budget(chain, seller, paid):
     chain.control("next-settle", "fail")
     env = {"PREFLIGHT_URL": paid.url, "PRIVATE_KEY": chain.buyer().key.to_0x_hex()}
-    assert decisions(run("node", "examples/typescript/main.ts", env=env)) == ["allow", "reuse", "block"]
+    assert decisions(run("node", "examples/typescript/main.ts", env=env)) == ["allow", "block", "allow", "stop"]
     assert chain.balance(seller["PAY_TO"]) == 3 * PRICE
 
 

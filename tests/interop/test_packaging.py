@@ -1,7 +1,9 @@
 """The project works outside its checkout."""
 
 import json
+import sys
 import tarfile
+import zipfile
 
 from support import SEARCH, run
 
@@ -26,7 +28,16 @@ def test_cargo_install_from_git(http, tmp_path):
 
 
 def test_the_packaged_crates_build(http, tmp_path):
-    run("cargo", "package", "--workspace", "--no-verify", "--allow-dirty", "--target-dir", tmp_path)
+    run(
+        "cargo",
+        "package",
+        "--workspace",
+        "--exclude=preflight-python",
+        "--no-verify",
+        "--allow-dirty",
+        "--target-dir",
+        tmp_path,
+    )
     for crate in (tmp_path / "package").glob("*.crate"):
         with tarfile.open(crate) as archive:
             archive.extractall(tmp_path / "crates", filter="data")
@@ -35,3 +46,13 @@ def test_the_packaged_crates_build(http, tmp_path):
     patches = [f'--config=patch.crates-io.{name}.path="{folder}"' for name, folder in crates.items()]
     run("cargo", "build", *patches, cwd=cli, env=BUILD)
     assert_works(TARGET / "packaging/debug/preflight", http, tmp_path)
+
+
+def test_the_wheel_works_in_an_environment_with_nothing_else(tmp_path):
+    (wheel,) = (TARGET / "wheels").glob("agent_preflight-*-abi3-*.whl")
+    assert {"agent_preflight/py.typed", "agent_preflight/_native.pyi"} < set(zipfile.ZipFile(wheel).namelist())
+    run(sys.executable, "-m", "venv", tmp_path)
+    run(tmp_path / "bin/pip", "install", "--no-index", wheel)
+    agent = (ROOT / "examples/python/agent.py").read_text()
+    first, reused, _, refused, totals = run(tmp_path / "bin/python", "-I", "-c", agent, cwd=tmp_path).splitlines()
+    assert first == reused and "$0.004 of the budget is left" in refused and "'spent_usd': 0.016" in totals

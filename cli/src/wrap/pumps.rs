@@ -116,6 +116,7 @@ impl Pumps {
                 let this = self.clone();
                 budget.reserve(reservation, move |answer| {
                     this.act(Source::Elsewhere, |state, now| state.relay.hear_budget(call, answer, now));
+                    None
                 });
             }
         }

@@ -23,6 +23,7 @@ pub struct SharedBudget {
     service: Arc<Service>,
     runtime: Runtime,
     tasks: TaskTracker,
+    origin: (String, String, Option<String>),
 }
 
 /// What the service is asked to hold for one call.
@@ -74,14 +75,31 @@ impl SharedBudget {
         let tasks = TaskTracker::new();
         // It goes on tracking, and only a closed one can be waited for.
         tasks.close();
-        Ok(Self { service: service.into(), tasks, runtime: runtime.map_err(|error| error.to_string())? })
+        let origin = (url.to_owned(), token.to_owned(), agent.map(str::to_owned));
+        Ok(Self { service: service.into(), tasks, origin, runtime: runtime.map_err(|error| error.to_string())? })
     }
 
-    /// Asks for a hold, and calls `then` on another thread.
-    pub fn reserve(&self, reservation: Reservation, then: impl FnOnce(Result<Hold, Refusal>) + Send + 'static) {
+    /// The same budget for a process that was forked from this one, and so has none of its threads.
+    pub fn after_fork(&self) -> Result<Self, String> {
+        let (url, token, agent) = &self.origin;
+        Self::new(url, token, agent.as_deref())
+    }
+
+    /// Asks for a hold, and calls `then` on another thread. A hold that `then` returns is given back.
+    pub fn reserve(
+        &self,
+        reservation: Reservation,
+        then: impl FnOnce(Result<Hold, Refusal>) -> Option<Hold> + Send + 'static,
+    ) {
         let service = self.service.clone();
-        self.tasks
-            .spawn_on(async move { then(service.reserve(reservation).await.map_err(refusal)) }, self.runtime.handle());
+        let task = async move {
+            let answer = service.reserve(reservation).await.map_err(refusal);
+            if let Some(hold) = tokio::task::block_in_place(|| then(answer)) {
+                lock(&service.unsent).push(Settlement { hold, cost: None });
+                service.send_settlements().await;
+            }
+        };
+        self.tasks.spawn_on(task, self.runtime.handle());
     }
 
     /// Charges a hold at its call's cost, or gives it back if there is none. It does not wait for the service.
@@ -91,12 +109,15 @@ impl SharedBudget {
         self.tasks.spawn_on(async move { service.send_settlements().await }, self.runtime.handle());
     }
 
+    /// Waits until the settlements so far have been sent, or have been found not to get through.
+    pub fn send_settlements(&self) {
+        self.runtime.block_on(self.service.send_settlements());
+    }
+
     /// Waits until the service has answered everything. The warning names the holds that are left open.
     pub fn flush(&self) -> Option<String> {
-        self.runtime.block_on(async {
-            self.tasks.wait().await;
-            self.service.send_settlements().await;
-        });
+        self.runtime.block_on(self.tasks.wait());
+        self.send_settlements();
         let open: Vec<_> = lock(&self.service.unsent).iter().map(|settlement| settlement.hold.0.clone()).collect();
         let advice = "`preflight budget holds` lists them, to commit or release";
         (!open.is_empty())

@@ -2,6 +2,7 @@
 
 mod fields;
 mod shape;
+mod unique;
 
 use std::borrow::Cow;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 pub use fields::{Count, Id, Seconds, present};
 pub(crate) use fields::{Object, object, objects, optional_object};
 pub use shape::Shape;
+pub(crate) use unique::Unique;
 
 use crate::schema::Schema;
 use crate::{ErrorCode, Problem};

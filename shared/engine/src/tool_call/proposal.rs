@@ -14,7 +14,7 @@ const INPUT_SCHEMA: &str = "/tool/definition/inputSchema";
 
 const MAX_LEVELS: usize = 16;
 const LEVELS_ABOVE_REQUEST: usize = 2;
-const MAX_NODES: usize = 10_000;
+pub(super) const MAX_NODES: usize = 10_000;
 
 /// Looks up the tools that `tool.capabilityId` can name.
 pub trait ToolCatalog {

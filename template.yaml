@@ -216,7 +216,7 @@ Resources:
                 Resource: !GetAtt ToolCallLogs.Arn
               # A transaction is authorized by the actions inside it.
               - Effect: Allow
-                Action: ["dynamodb:BatchGetItem", "dynamodb:PutItem"]
+                Action: ["dynamodb:BatchGetItem", "dynamodb:DeleteItem", "dynamodb:PutItem"]
                 Resource: !GetAtt SettlementTable.Arn
               - !If
                 - HasCdpSecret

@@ -1,32 +1,59 @@
 //! The promises under every single fault, and under seeded storms of them, on a simulated clock.
+//!
+//! A share of the cases runs by default, and all of them when `PREFLIGHT_ALL_SCHEDULES` is set.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use preflight_outside::Clock;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::world::buyer::ID;
+use crate::world::buyer::{ID, authorization, settle_says};
 use crate::world::wire::Fault;
 use crate::world::{World, wait};
 
 const GATEWAY_LIMIT: Duration = Duration::from_secs(29);
 const SCHEDULES: u64 = 2_000;
 const SHARDS: u64 = 4;
+/// By default one case in so many runs.
+const SHARE: u8 = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Buyer {
+    /// Signs afresh only after a refusal.
     Resends,
-    /// Signs afresh after a 503. After no answer at all, it has to keep its header.
+    /// Signs afresh after a 503 too. After no answer at all, it has to keep its header.
     SignsAfresh,
     /// Signs afresh every time, as the official client does, with one payment identifier.
     SignsAfreshWithId,
 }
 
+/// What else happens while a buyer waits to try again.
+#[derive(Clone, Copy, Debug, Default)]
+struct Meanwhile {
+    collector_runs: bool,
+    /// Someone submits the authorizations that the service has recorded and not settled.
+    onlooker_submits: bool,
+}
+
 const BUYERS: [Buyer; 3] = [Buyer::Resends, Buyer::SignsAfresh, Buyer::SignsAfreshWithId];
-const FAULTS: [Fault; 6] =
-    [Fault::FailBefore, Fault::LoseReply, Fault::Hang, Fault::LandLate(40), Fault::DieBefore, Fault::DieAfter];
+const FAULTS: [Fault; 7] = [
+    Fault::FailBefore,
+    Fault::LoseRequest,
+    Fault::LoseReply,
+    Fault::Hang,
+    Fault::LandLate(40),
+    Fault::DieBefore,
+    Fault::DieAfter,
+];
+
+/// Says of each case in turn whether to run it.
+fn sampler() -> impl FnMut() -> bool {
+    let (runs_all, mut random) = (std::env::var_os("PREFLIGHT_ALL_SCHEDULES").is_some(), fastrand::Rng::with_seed(402));
+    move || runs_all || random.u8(..SHARE) == 0
+}
 
 /// The status, or `None` if the worker died.
 async fn attempt(world: &Arc<World>, payment: &Value) -> Option<u16> {
@@ -39,27 +66,52 @@ async fn attempt(world: &Arc<World>, payment: &Value) -> Option<u16> {
     (!instance.wire.is_dead()).then_some(answer.status)
 }
 
-/// Retries until the answer is final, and returns what is wrong with the end state.
-async fn buy(world: &Arc<World>, buyer: Buyer, copies: usize) -> Result<(), String> {
+/// Retries until the buyer has the decision, which has to happen once the faults stop.
+async fn buy(world: &Arc<World>, buyer: Buyer, copies: usize, meanwhile: Meanwhile) -> Result<(), String> {
     let id = (buyer == Buyer::SignsAfreshWithId).then_some(ID);
-    let (mut payment, mut has_lost_an_answer, mut story) = (world.sign(id), false, Vec::new());
-    for pause in [2, 2, 10, 30, 60, 120, 120, 120, 300, 300, 300, 300] {
-        let statuses = join_all((0..copies).map(|_| attempt(world, &payment))).await;
-        has_lost_an_answer |= statuses.contains(&None);
+    let (mut signed, mut has_lost_an_answer, mut story) = (vec![world.sign(id)], false, Vec::new());
+    for pause in [2, 2, 10, 30, 60, 120, 120, 120].into_iter().chain([240; 8]) {
+        let statuses = join_all((0..copies).map(|_| attempt(world, signed.last().unwrap()))).await;
         story.push(statuses.clone());
-        let has_decision = statuses.contains(&Some(200));
-        if has_decision || statuses.iter().all(|status| *status == Some(402)) {
-            // Whatever was still on its way lands now.
-            wait(600).await;
-            let is_right = world.transfers() == usize::from(has_decision) && !story.concat().contains(&Some(409));
-            return if is_right { Ok(()) } else { Err(format!("{} transfers after {story:?}", world.transfers())) };
+        if meanwhile.onlooker_submits {
+            signed.iter().for_each(|payment| maybe_submit(world, payment));
+        }
+        if statuses.contains(&Some(409)) {
+            break;
+        } else if statuses.contains(&Some(200)) {
+            return Ok(());
+        }
+        if meanwhile.collector_runs {
+            let instance = world.instance();
+            tokio::spawn(async move { (wait(pause - 1).await, instance.collect().await) });
         }
         wait(pause).await;
-        if id.is_some() || (buyer == Buyer::SignsAfresh && !has_lost_an_answer) {
-            payment = world.sign(id);
+        let is_refused = statuses.iter().all(|status| *status == Some(402));
+        has_lost_an_answer = !is_refused && (has_lost_an_answer || statuses.contains(&None));
+        if is_refused || id.is_some() || (buyer == Buyer::SignsAfresh && !has_lost_an_answer) {
+            signed.push(world.sign(id));
         }
     }
-    Err(format!("no final answer: {story:?}"))
+    Err(format!("no decision: {story:?}"))
+}
+
+fn maybe_submit(world: &World, payment: &Value) {
+    let is_recorded = world.items("settlements").iter().any(|it| it["nonce"]["S"] == authorization(payment)["nonce"]);
+    let is_good = world.chain.lock().unwrap().objection(&payment["payload"], world.now()).is_none();
+    if is_recorded && is_good && world.random.lock().unwrap().u8(..3) == 0 {
+        world.submit(payment);
+    }
+}
+
+/// One decision is one sale, and the books equal the wallet. Only an onlooker can add a transfer, which is owed back.
+async fn settle_up(world: &Arc<World>, meanwhile: Meanwhile) -> Result<(), String> {
+    // Whatever was still on its way lands now.
+    wait(600).await;
+    world.break_calls([]);
+    let statuses = world.audit().await?;
+    let owed_back = if meanwhile.onlooker_submits { world.transfers() - 1 } else { 0 };
+    let is_right = statuses == [vec!["owed_back"; owed_back], vec!["paid"]].concat();
+    if is_right { Ok(()) } else { Err(format!("{} transfers were booked as {statuses:?}", world.transfers())) }
 }
 
 /// A world in which the first `/settle` meets `opening`, which leads on into recovery, and call number `at` meets `fault`.
@@ -76,24 +128,20 @@ fn with_one_fault(mut opening: Option<Fault>, lag: u64, (at, fault, repeats): (u
 }
 
 async fn every_single_fault(opening: Option<Fault>, lag: u64) {
+    let (mut is_sampled, alone) = (sampler(), Meanwhile::default());
     for buyer in BUYERS {
         let clean = with_one_fault(opening.clone(), lag, (0, Fault::Hang, 0));
-        buy(&clean, buyer, 1).await.unwrap();
+        buy(&clean, buyer, 1, alone).await.unwrap();
         let calls = clean.take_calls();
         // A buyer who waits out a lag or an expiry goes through the same calls many times.
         let is_new = |at: &usize| *at < 3 || !calls[..*at].windows(4).any(|earlier| earlier == &calls[at - 3..=*at]);
         for at in (0..calls.len()).filter(is_new) {
             let repeats: &[usize] = if calls[at].starts_with("table") { &[1, 3] } else { &[1] };
-            for (fault, repeats) in FAULTS.iter().flat_map(|fault| repeats.iter().map(move |repeats| (fault, *repeats)))
-            {
+            let cases = FAULTS.iter().flat_map(|fault| repeats.iter().map(move |repeats| (fault, *repeats)));
+            for (fault, repeats) in cases.filter(|_| is_sampled()) {
                 let world = with_one_fault(opening.clone(), lag, (at, fault.clone(), repeats));
-                let result = buy(&world, buyer, 1).await;
-                assert_eq!(
-                    result,
-                    Ok(()),
-                    "{buyer:?}, {fault:?} {repeats} times at call {at} of {:?}",
-                    world.take_calls()
-                );
+                let result = buy(&world, buyer, 1, alone).await.and(settle_up(&world, alone).await);
+                assert_eq!(result, Ok(()), "{buyer:?}, {fault:?} {repeats} times at {at} of {:?}", world.take_calls());
             }
         }
     }
@@ -111,22 +159,43 @@ async fn a_fault_at_each_step_of_finding_a_paid_one_on_a_lagging_chain() {
 
 #[tokio::test(start_paused = true)]
 async fn a_fault_at_each_step_of_settling_again_or_taking_over() {
-    every_single_fault(Some(Fault::FailBefore), 0).await;
+    every_single_fault(Some(Fault::LoseRequest), 0).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_fault_at_each_step_of_a_refusal() {
-    every_single_fault(Some(refusal()), 0).await;
+    every_single_fault(Some(settle_says("insufficient_funds").1), 0).await;
 }
 
-fn refusal() -> Fault {
-    Fault::Answer(400, json!({"success": false, "errorReason": "insufficient_funds"}))
+#[tokio::test(start_paused = true)]
+async fn a_fault_at_each_step_of_a_settle_that_never_left() {
+    every_single_fault(Some(Fault::FailBefore), 0).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_refuses_everyone_fails_these_tests() {
+    let world = World::new(&[]);
+    world.break_calls([settle_says("insufficient_funds")]);
+    assert!(buy(&world, Buyer::Resends, 1, Meanwhile::default()).await.is_err());
+}
+
+/// A failure that only this kind of call has.
+fn own_fault(call: &str, random: &mut fastrand::Rng) -> Fault {
+    match (call, random.u8(..4)) {
+        ("settle", 0) => Fault::Pending(random.u64(..60)),
+        ("settle", 1) => Fault::Answer(402, json!({"errorType": "payment_method_required"})),
+        ("settle", _) => settle_says("insufficient_funds").1,
+        _ if call.starts_with("table") => Fault::conflict(call),
+        _ => Fault::Answer(429, Value::Null),
+    }
 }
 
 async fn storms(shard: u64) {
-    for seed in (0..SCHEDULES).filter(|seed| seed % SHARDS == shard) {
+    let mut is_sampled = sampler();
+    for seed in (0..SCHEDULES).filter(|seed| is_sampled() && seed % SHARDS == shard) {
         let (world, mut random) = (World::new(&[]), fastrand::Rng::with_seed(seed));
         let (buyer, copies) = (BUYERS[random.usize(..3)], random.usize(2..=3));
+        let meanwhile = Meanwhile { collector_runs: random.bool(), onlooker_submits: random.u8(..3) == 0 };
         world.random.lock().unwrap().seed(seed);
         fastrand::seed(seed);
         world.chain.lock().unwrap().lag = [0, 0, 4, 40][random.usize(..4)];
@@ -135,17 +204,23 @@ async fn storms(shard: u64) {
         world.inject(move |call| {
             if streak.is_empty() && faults_left > 0 && random.u8(..100) < if call == "settle" { 70 } else { 20 } {
                 faults_left -= 1;
-                let fault = match random.usize(..FAULTS.len() + 2) {
-                    6 if call == "settle" => return Some(refusal()),
-                    6 if call.starts_with("table") => return Some(Fault::conflict(call)),
-                    6 | 7 => Fault::LandLate(random.u64(2..100)),
-                    index => FAULTS[index].clone(),
+                let fault = match FAULTS.get(random.usize(..FAULTS.len() + 4)) {
+                    Some(fault) => fault.clone(),
+                    None if random.u8(..4) == 0 => Fault::LandLate(random.u64(2..100)),
+                    None => return Some(own_fault(call, &mut random)),
                 };
                 streak = vec![fault; [1, 1, 3][random.usize(..3)]];
             }
             streak.pop()
         });
-        assert_eq!(buy(&world, buyer, copies).await, Ok(()), "seed {seed}, {buyer:?}: {:?}", world.take_calls());
+        let result = buy(&world, buyer, copies, meanwhile).await.and(settle_up(&world, meanwhile).await);
+        assert_eq!(
+            result,
+            Ok(()),
+            "seed {seed}, {buyer:?}, {meanwhile:?}: {:?}\n{}",
+            world.take_calls(),
+            world.log_text()
+        );
     }
 }
 

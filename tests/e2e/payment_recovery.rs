@@ -7,26 +7,14 @@ use preflight_outside::Clock;
 use serde_json::{Value, json};
 
 use crate::world::buyer::*;
-use crate::world::client::with;
+use crate::world::chain::transaction_of;
 use crate::world::wire::Fault;
 use crate::world::{World, wait};
 
-const PENDING: &str = "503 settlement_pending";
-
-fn settle_says(reason: &str) -> (&'static str, Fault) {
-    ("settle", Fault::Answer(400, json!({"success": false, "errorReason": reason})))
-}
-
-/// A world with one payment whose `/settle` met this fault while the chain was out of reach.
 async fn unknown_after(fault: Fault) -> (Arc<World>, Value) {
     let world = World::new(&[]);
     let payment = world.sign(None);
-    world.break_calls([("settle", fault), ("chain", Fault::FailBefore)]);
-    let answer = world.instance().pay(&payment).await;
-    assert_eq!((answer.brief().as_str(), answer.header("payment-required")), (PENDING, None));
-    assert!(answer.header("retry-after").is_some() && world.log_text().contains("\"UnresolvedSettlements\":1"));
-    world.break_calls([]);
-    world.take_calls();
+    world.leave_unknown(&payment, fault).await;
     (world, payment)
 }
 
@@ -38,6 +26,8 @@ async fn a_certain_refusal_invites_a_new_payment_or_the_same_one() {
         world.break_calls([settle_says("insufficient_funds")]);
         for answer in join_all((0..8).map(|_| instance.pay(&payment))).await {
             assert_eq!(answer.decoded("payment-required")["error"], "insufficient_funds");
+            let receipt = answer.decoded("payment-response");
+            assert_eq!((&receipt["success"], &receipt["errorReason"]), (&json!(false), &json!("insufficient_funds")));
         }
         assert_eq!(world.count("settle"), 1);
         world.break_calls([]);
@@ -52,6 +42,7 @@ async fn any_other_failure_to_settle_is_unknown() {
         "settlement_pending",
         "invalid_exact_evm_nonce_already_used",
         "invalid_exact_evm_payload_authorization_valid_before",
+        "unknown_error",
         "new_reason",
     ] {
         let world = World::new(&[]);
@@ -64,8 +55,9 @@ async fn any_other_failure_to_settle_is_unknown() {
 async fn a_lost_reply_is_resolved_from_the_chain_in_the_same_request() {
     let world = World::new(&[]);
     world.break_calls([("settle", Fault::LoseReply)]);
-    let answer = world.instance().pay(&world.sign(None)).await;
-    assert_eq!(answer.decoded("payment-response")["transaction"], format!("0x{:064x}", 0));
+    let payment = world.sign(None);
+    let answer = world.instance().pay(&payment).await;
+    assert_eq!(answer.decoded("payment-response")["transaction"], transaction_of(authorization(&payment)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -105,7 +97,7 @@ async fn a_new_signature_follows_an_unknown_payment_and_is_never_settled() {
 
 #[tokio::test(start_paused = true)]
 async fn a_new_signature_takes_over_only_when_the_chain_itself_is_past_the_old_ones_expiry() {
-    let (world, _) = unknown_after(Fault::FailBefore).await;
+    let (world, _) = unknown_after(Fault::LoseRequest).await;
     world.chain.lock().unwrap().lag = 100;
     wait(350).await;
     let follower = world.sign(None);
@@ -126,7 +118,7 @@ async fn missing_logs_prove_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_node_of_another_chain_proves_nothing() {
-    let (world, payment) = unknown_after(Fault::FailBefore).await;
+    let (world, payment) = unknown_after(Fault::LoseRequest).await;
     world.break_calls([("chain eth_chainId", Fault::Answer(200, json!({"result": "0x1"})))]);
     wait(400).await;
     assert_eq!(world.instance().pay(&payment).await.brief(), PENDING);
@@ -143,17 +135,18 @@ async fn a_second_settle_cannot_refuse_what_the_first_may_still_pay() {
 
 #[tokio::test(start_paused = true)]
 async fn a_nonce_that_was_cancelled_or_spent_on_something_else_is_refused() {
-    for (field, value, cancels, reason) in [
-        ("value", "2000", true, "authorization_canceled"),
-        ("to", PAYER, false, "authorization_spent_elsewhere"),
-        ("value", "1", false, "authorization_spent_elsewhere"),
-    ] {
-        let (world, payment) = unknown_after(Fault::FailBefore).await;
-        world.chain.lock().unwrap().submit(
-            &with(authorization(&payment).clone(), field, value),
-            cancels,
-            world.now().as_secs(),
-        );
+    for other_use in [None, Some(("to", PAYER)), Some(("value", "1"))] {
+        let (world, payment) = unknown_after(Fault::LoseRequest).await;
+        let reason = match other_use {
+            Some((field, value)) => {
+                world.submit(&edited(payment.clone(), &format!("/payload/authorization/{field}"), value));
+                "authorization_spent_elsewhere"
+            }
+            None => {
+                world.chain.lock().unwrap().cancel(authorization(&payment), world.now());
+                "authorization_canceled"
+            }
+        };
         assert_eq!(world.instance().pay(&payment).await.decoded("payment-required")["error"], reason);
     }
 }
@@ -167,23 +160,23 @@ async fn a_payment_that_an_onlooker_submits_counts_only_if_we_had_claimed_it() {
             world.break_calls([settle_says("insufficient_funds")]);
             assert_eq!(world.instance().pay(&payment).await.status, 402);
         }
-        world.chain.lock().unwrap().submit(authorization(&payment), false, world.now().as_secs());
+        world.submit(&payment);
         assert_eq!(world.instance().pay(&payment).await.status, expected);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_cancellation_long_after_expiry_is_resolved_without_reading_every_log() {
-    let (world, payment) = unknown_after(Fault::FailBefore).await;
+    let (world, payment) = unknown_after(Fault::LoseRequest).await;
     wait(10 * 86_400).await;
-    world.chain.lock().unwrap().submit(authorization(&payment), true, world.now().as_secs());
+    world.chain.lock().unwrap().cancel(authorization(&payment), world.now());
     assert_eq!(world.instance().pay(&payment).await.status, 402);
     assert!(world.count("chain eth_getLogs") < 5);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_purchase_that_shows_before_its_payment_does_is_not_taken_over() {
-    let (world, _) = unknown_after(Fault::FailBefore).await;
+    let (world, _) = unknown_after(Fault::LoseRequest).await;
     // While a transaction commits, DynamoDB can show one of its items and not yet the other.
     let mut reads = 0;
     world.inject(move |call| {
@@ -214,7 +207,7 @@ async fn a_refused_payment_that_lands_after_all_pays_for_its_id() {
         world.items("settlements").into_iter().map(|item| item["expires_at"]["N"].as_str().unwrap().parse::<u64>());
     assert!(expiries.into_iter().all(|expiry| expiry.unwrap() > world.now().as_secs()), "TTL ignores times long past");
     world.break_calls([]);
-    world.chain.lock().unwrap().submit(authorization(&first), false, world.now().as_secs());
+    world.submit(&first);
     for payment in [&first, &world.sign(Some(ID))] {
         assert_eq!((world.instance().pay(payment).await.status, world.transfers()), (200, 1));
     }

@@ -13,11 +13,6 @@ use crate::world::{PAY_TO, World, wait};
 
 const OTHER_ADDRESS: &str = "0x2222222222222222222222222222222222222222";
 
-fn edited(mut payment: Value, pointer: &str, value: impl Into<Value>) -> Value {
-    *payment.pointer_mut(pointer).expect(pointer) = value.into();
-    payment
-}
-
 #[tokio::test(start_paused = true)]
 async fn the_challenge_names_the_terms_whatever_the_body_and_makes_no_call() {
     let world = World::new(&[]);
@@ -225,6 +220,7 @@ async fn other_terms_never_reach_the_facilitator() {
         ("/payload/authorization/value", "2001"),
         ("/payload/authorization/to", OTHER_ADDRESS),
         ("/payload/authorization/validBefore", &too_late),
+        ("/payload/authorization/validAfter", &too_late),
         ("/payload/authorization/validBefore", &"9".repeat(77)),
     ] {
         let answer = world.instance().pay(&edited(world.sign(None), pointer, value)).await;
@@ -233,42 +229,63 @@ async fn other_terms_never_reach_the_facilitator() {
     assert!(world.take_calls().iter().all(|call| call == "table BatchGetItem"));
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_facilitator_gets_our_requirements_and_the_buyers_extensions() {
-    let world = World::new(&[]);
-    let mut payment = world.sign(Some(ID));
-    payment["accepted"]["extra"] = json!({"name": "Forged Coin"});
-    world.instance().pay(&payment).await;
+fn sent_to_facilitator(world: &World) -> Vec<Value> {
     let calls = world.calls.lock().unwrap();
-    let (_, settle) = calls.iter().find(|(name, _)| name == "settle").unwrap();
-    let sent: Value = serde_json::from_slice(settle.body()).unwrap();
-    assert_eq!(settle.uri(), "http://facilitator.test/x402/settle");
-    assert_eq!(sent["paymentPayload"]["accepted"], sent["paymentRequirements"]);
-    assert_eq!(sent["paymentRequirements"]["extra"]["name"], "USD Coin");
-    assert!(["resource", "extensions"].iter().all(|part| sent["paymentPayload"][part] == payment[part]));
+    let calls = calls.iter().filter(|(name, _)| name == "verify" || name == "settle");
+    calls.map(|(_, request)| serde_json::from_slice(request.body()).unwrap()).collect()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failed_verify_is_blamed_on_whoever_caused_it() {
-    let invalid = |reason: &str| json!({"isValid": false, "invalidReason": reason});
-    for (status, reply, expected) in [
-        (200, invalid("invalid_exact_evm_signature"), "402 payment_required"),
-        (400, invalid("insufficient_funds"), "402 payment_required"),
-        (200, invalid("invalid_exact_evm_nonce_already_used"), "409 payment_already_used"),
-        (200, invalid("unexpected_verify_error"), "503 payment_unavailable"),
-        (200, invalid("invalid_network"), "503 payment_unavailable"),
-        (402, invalid("insufficient_funds"), "503 payment_unavailable"),
-        (401, json!({"errorType": "unauthorized"}), "503 payment_unavailable"),
-        (500, json!({"isValid": true}), "503 payment_unavailable"),
-        (200, json!({"isValid": "true"}), "503 payment_unavailable"),
-        (200, json!({"isValid": true, "payer": OTHER_ADDRESS}), "503 payment_unavailable"),
-    ] {
+async fn the_facilitator_gets_our_terms_and_our_listing_whatever_the_buyer_says() {
+    let world = World::new(&[("PUBLIC_URL", "https://preflight.example")]);
+    let challenge = world.instance().send(PAID_ROUTE, &[], "").await.decoded("payment-required");
+    let mut payment = world.sign(Some(ID));
+    payment["accepted"]["extra"] = json!({"name": "Forged Coin"});
+    payment["resource"] = json!({"url": "https://forged.example", "description": "Forged. ".repeat(100)});
+    payment["extensions"]["bazaar"] = json!({"info": {"input": {"method": "Forged"}}});
+    assert_eq!(world.instance().pay(&payment).await.status, 200);
+    let sent = sent_to_facilitator(&world);
+    assert_eq!(sent.len(), 2);
+    for request in sent {
+        let payload = &request["paymentPayload"];
+        assert_eq!([&payload["accepted"], &request["paymentRequirements"]], [&challenge["accepts"][0]; 2]);
+        assert_eq!(payload["resource"], challenge["resource"]);
+        assert_eq!(payload["extensions"], json!({"bazaar": challenge["extensions"]["bazaar"]}));
+        assert!(!request.to_string().to_lowercase().contains("forged"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_header_that_a_buyer_chose_lists_nothing() {
+    let local = json!("http://localhost:8402/v0.2/preflight/tool-call");
+    for (host, url) in [("forged.example", Value::Null), ("localhost:8402", local)] {
         let world = World::new(&[]);
-        world.break_calls([("verify", Fault::Answer(status, reply.clone()))]);
-        let answer = world.instance().pay(&world.sign(None)).await;
-        assert_eq!(answer.brief(), expected, "{status} {reply}");
-        assert_eq!(answer.header("payment-required").is_some(), answer.status == 402);
-        assert!(world.count("settle") == 0 && world.items("settlements").is_empty());
+        let header = BASE64_STANDARD.encode(world.sign(None).to_string());
+        let headers = [("host", host), ("payment-signature", &header)];
+        assert_eq!(world.instance().send(PAID_ROUTE, &headers, proposal("rust").to_string()).await.status, 200);
+        assert_eq!(sent_to_facilitator(&world)[1]["paymentPayload"]["resource"]["url"], url);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_paid_body_is_judged_as_a_free_one_is() {
+    let (paid, free) = (World::new(&[]), World::free());
+    let body = proposal("rust").to_string();
+    let wide = |count: usize| edited(proposal("rust"), "/tool/request/query", vec![0; count]).to_string();
+    for (body, status) in [
+        (body.replace("\"rust\"", "[1e-2, -0.0, 18446744073709551615, -5, 1e300, null, true, \"\\u00e9\"]"), 200),
+        (body.replace("\"query\"", "\"query\": 1, \"query\""), 200),
+        (body.replace("\"remainingUsd\"", "\"remainingUsd\": 0, \"remainingUsd\""), 400),
+        (body.replace("remainingUsd", "remainingUds"), 400),
+        (body.replace("{\"remainingUsd\":1}", "[1]"), 400),
+        (format!("{}{}", "[".repeat(200), "]".repeat(200)), 400),
+        (wide(9_980), 200),
+        (wide(10_000), 400),
+    ] {
+        let header = BASE64_STANDARD.encode(paid.sign(None).to_string());
+        let answer = paid.instance().send(PAID_ROUTE, &[("payment-signature", &header)], body.clone()).await;
+        let expected = free.instance().send(PAID_ROUTE, &[], body).await;
+        assert_eq!((answer.status, answer.text), (status, expected.text));
     }
 }
 
@@ -301,12 +318,15 @@ async fn neither_the_log_nor_the_table_holds_a_signature_or_a_request() {
     let mut attributes: Vec<_> =
         items.iter().map(|item| item.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ")).collect();
     attributes.sort();
+    attributes.dedup();
     assert_eq!(
         attributes,
         [
-            "claimed_at expires_at format_version nonce owner_token payer pk purchase receipt request_hash requirements \
-         response settlement signature_hash sk valid_before",
+            "amount expires_at format_version is_owed_back network nonce pay_to payer pk scheme sk time transaction",
+            "claimed_at expires_at format_version money nonce owner_token payer pk purchase receipt request_hash \
+             requirements response settlement signature_hash sk valid_before",
             "expires_at format_version owner_token payment pk request_hash sk standing",
+            "expires_at format_version pk sale sk",
         ]
     );
 }

@@ -85,7 +85,7 @@ fn the_local_tables_are_the_templates_which_keeps_their_data() {
 async fn each_role_allows_exactly_the_calls_that_its_function_makes() {
     let world = World::new(&[]);
     let (instance, payment) = (world.instance(), world.sign(None));
-    world.break_calls([("settle", Fault::FailBefore)]);
+    world.break_calls([("settle", Fault::LoseRequest)]);
     instance.pay(&payment).await;
     world.break_calls([]);
     instance.pay(&payment).await;

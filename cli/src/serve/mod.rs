@@ -59,6 +59,7 @@ pub fn routes(settings: &Settings, outside: &Outside) -> Result<Router> {
     Ok(Router::new()
         .merge(preflight_check_request::routes())
         .merge(preflight_tool_call::routes(settings, catalog.clone(), outside))
+        .merge(preflight_books::routes(settings, outside))
         .merge(preflight_usage_dump::routes())
         .merge(preflight_docs::routes(settings))
         .merge(guard::against_dns_rebinding(preflight_mcp::routes(catalog.clone()), settings))

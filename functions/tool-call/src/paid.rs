@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use preflight_catalog::Catalog;
-use preflight_engine::{Proposal, canonical, envelope};
+use preflight_engine::HashedProposal;
 use preflight_http::{BaseUrl, Code, Logged, Refusal, json_text, replay_mark};
 use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_payments::{Cashier, NoSale, Order, Sold};
@@ -36,36 +36,51 @@ impl Shop {
             };
             return Ok(self.ask_for_payment(request, reason, reason));
         };
-        let payment = SignedPayment::decode(header.as_bytes()).map_err(|unreadable| {
-            let hint = "Send the request without the header, and sign the challenge with an x402 version 2 client.";
-            Refusal::new(Code::InvalidPayment, unreadable.to_string(), hint)
-        })?;
-        let request_hash = canonical::hash(&envelope::read_value(body)?);
-        let verdict = Proposal::from_json(body, catalog).map(|proposal| proposal.decide());
+        let payment = match SignedPayment::decode(header.as_bytes()) {
+            Ok(payment) => payment,
+            Err(unreadable) => {
+                let hint = "Send the request without the header, and sign the challenge with an x402 version 2 client.";
+                let refusal = Refusal::new(Code::InvalidPayment, unreadable.to_string(), hint);
+                return Ok(counted("invalid_payload", refusal));
+            }
+        };
+        let HashedProposal { request_hash, proposal } = HashedProposal::from_json(body, catalog)?;
+        let verdict = proposal.map(|proposal| proposal.decide());
         let logged = verdict.as_ref().map(Logged::of).unwrap_or_default();
         let answer = verdict.map(|verdict| serde_json::to_string(&verdict).unwrap_or_default());
-        let (shop, order) = (self.clone(), Order { payment, request_hash, answer });
+        let listed_url = self.base_url.vouched_for(request).map(|base_url| base_url + PATH);
+        let (shop, order) = (self.clone(), Order { payment, request_hash, answer, listed_url });
         // In a task of its own, a settlement runs to its end even if the buyer hangs up.
         let sale = tokio::spawn(async move { shop.cashier.sell(&order).await }).await;
-        match sale.unwrap_or_else(|_| Err(NoSale::Pending("the worker stopped".into()))) {
-            Ok(sold) => Ok(deliver(sold, logged)),
-            Err(NoSale::Refused(reason)) => {
-                Ok(self.ask_for_payment(request, &reason, &format!("The payment was refused: {reason}.")))
+        Ok(match sale.unwrap_or_else(|_| Err(NoSale::Pending("the worker stopped".into()))) {
+            Ok(sold) => deliver(sold, logged),
+            Err(no_sale) => self.decline(request, no_sale),
+        })
+    }
+
+    fn decline(&self, request: &Parts, no_sale: NoSale) -> Response {
+        let ask_again = |reason: &str| {
+            counted(reason, self.ask_for_payment(request, reason, &format!("The payment was refused: {reason}.")))
+        };
+        match no_sale {
+            NoSale::Refused(reason) => ask_again(&reason),
+            NoSale::NotSettled { reason, receipt } => {
+                ([(PAYMENT_RESPONSE, receipt)], ask_again(&reason)).into_response()
             }
-            Err(NoSale::BadRequest(problem)) => Err((*problem).into()),
-            Err(NoSale::AlreadyUsed) => {
+            NoSale::BadRequest(problem) => Refusal::from(*problem).into_response(),
+            NoSale::AlreadyUsed => {
                 let message = "This payment, or its identifier, has been used for something else.";
                 let hint =
                     "To collect an answer, send its request and header unchanged. A new request needs a new payment.";
-                Err(Refusal::new(Code::PaymentAlreadyUsed, message, hint))
+                counted("payment_already_used", Refusal::new(Code::PaymentAlreadyUsed, message, hint))
             }
-            Err(NoSale::Unavailable(fault)) => {
+            NoSale::Unavailable(fault) => {
                 let message = "Payments cannot be taken right now.";
-                Err(Refusal::new(Code::PaymentUnavailable, message, RESEND).because(fault))
+                Refusal::new(Code::PaymentUnavailable, message, RESEND).because(fault).into_response()
             }
-            Err(NoSale::Pending(fault)) => {
+            NoSale::Pending(fault) => {
                 let message = "It is not known yet whether the money moved.";
-                Err(Refusal::new(Code::SettlementPending, message, RESEND).because(fault))
+                Refusal::new(Code::SettlementPending, message, RESEND).because(fault).into_response()
             }
         }
     }
@@ -75,6 +90,14 @@ impl Shop {
         let header = challenge(&self.wire_requirements, &(self.base_url.of(request) + PATH), reason);
         ([(PAYMENT_REQUIRED, header)], Refusal::new(Code::PaymentRequired, message, hint)).into_response()
     }
+}
+
+/// Tells a refused payment from a request that brought none, which has the same status.
+fn counted(reason: &str, refusal: impl IntoResponse) -> Response {
+    let mut response = refusal.into_response();
+    let logged = response.extensions_mut().get_or_insert_default::<Logged>();
+    (logged.refusal, logged.metric) = (Some(reason.to_owned()), Some("RefusedPayments"));
+    response
 }
 
 fn deliver(sold: Sold, logged: Logged) -> Response {

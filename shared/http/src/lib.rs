@@ -1,5 +1,6 @@
 //! What every route shares, on Lambda and on the local server alike.
 
+mod bearer;
 mod body;
 mod code;
 mod gateway;
@@ -11,6 +12,7 @@ mod origin;
 mod reply;
 mod tariff;
 
+pub use bearer::bearer;
 pub use body::Limited;
 pub use code::Code;
 pub use gateway::without_stage;

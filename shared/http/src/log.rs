@@ -25,6 +25,9 @@ pub struct Logged {
     /// The code of a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Code>,
+    /// The x402 reason for which a payment was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
     /// What went wrong on our side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,

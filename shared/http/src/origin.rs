@@ -20,6 +20,13 @@ impl BaseUrl {
         Self(url.map(|url| utf8_percent_encode(url, MARKUP).to_string()))
     }
 
+    /// [`BaseUrl::of`], unless it rests on a `Host` header that the caller was free to choose.
+    pub fn vouched_for(&self, request: &Parts) -> Option<String> {
+        let is_routed = request.extensions.get::<Gateway>().is_some_and(|gateway| gateway.domain.is_some());
+        let is_local = request.headers.get(HOST).is_none_or(|host| host.to_str().is_ok_and(is_loopback));
+        (self.0.is_some() || is_routed || is_local).then(|| self.of(request))
+    }
+
     /// The base URL, without a final slash. It holds only characters that are safe in HTML, JSON and headers.
     pub fn of(&self, request: &Parts) -> String {
         if let Some(configured) = &self.0 {

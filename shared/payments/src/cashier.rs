@@ -5,9 +5,9 @@ use std::pin::Pin;
 use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_x402::{Requirements, Tariff};
 
-use crate::sale::Sale;
+use crate::checkout::Checkout;
+use crate::order::{NoSale, Order, Sold};
 use crate::till::Till;
-use crate::{NoSale, Order, Sold};
 
 /// Takes payments. Building one makes no call and no client.
 pub struct Cashier(Till);
@@ -26,6 +26,6 @@ impl Cashier {
     /// Takes the payment, or finds that it was taken, within API Gateway's time limit.
     pub fn sell<'a>(&'a self, order: &'a Order) -> Pin<Box<dyn Future<Output = Result<Sold, NoSale>> + Send + 'a>> {
         // Unboxed, this future nests deeply enough to pass the compiler's recursion limit in its callers.
-        Box::pin(async { Sale::new(&self.0, order).run().await })
+        Box::pin(async { Checkout::new(&self.0, order).run().await })
     }
 }

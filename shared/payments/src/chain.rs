@@ -1,211 +1,201 @@
 //! Asks the chain what became of an authorization. Only positive evidence counts, because a node can lag.
 
-use std::sync::Arc;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
 
+use alloy_primitives::B256;
 use preflight_outside::{BadSetting, Outside, Settings, Transport};
-use preflight_x402::keccak_hex;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use crate::post::{Endpoint, post};
-use crate::record::Payment;
+use crate::post::Endpoint;
+use crate::record::{Blocks, Payment};
+use crate::rpc::{Block, Node, RpcError};
+use crate::timeline::Timeline;
+use crate::usdc::{self, Spending};
 
-const USED: &str = "AuthorizationUsed(address,bytes32)";
-const CANCELED: &str = "AuthorizationCanceled(address,bytes32)";
-const TRANSFER: &str = "Transfer(address,address,uint256)";
-const STATE: &str = "authorizationState(address,bytes32)";
+/// The widest log query that Base's public endpoints take, and the widest that the strictest providers do.
+const WIDE_QUERY: u64 = 500;
+const NARROW_QUERY: u64 = 10;
+/// A settlement most often lands just after its claim. The first query starts this much earlier.
+const LEAD_SECONDS: u64 = 5;
+/// Covers a clock that differs from the chain's, and an error in the measured pace.
+const MARGIN_SECONDS: u64 = 600;
+/// How far a search goes back when even that margin was too small.
+const STEP_BACK_BLOCKS: u64 = 1 << 18;
 
-const SECONDS_PER_BLOCK: u64 = 2;
-/// Covers the gap between `/verify` and the claim, and a clock that differs from the chain's.
-const SECONDS_BEFORE_CLAIM: u64 = 120;
-/// Endpoints limit the range of a log query, each to another size.
-const BLOCKS_PER_QUERY: [u64; 3] = [2_000, 500, 10];
+const EXPIRED: Finding = Finding::Refused("authorization_expired");
 
 pub(crate) struct Chain {
     endpoint: Option<Endpoint>,
+    /// The id of the chain that `endpoint` serves.
+    served: OnceLock<u64>,
     transport: Arc<dyn Transport>,
 }
 
 pub(crate) enum Finding {
-    Paid {
-        transaction: String,
-    },
+    Paid(B256),
+    /// The authorization can never pay us.
     Refused(&'static str),
     /// Unused so far, and still good.
     Unused,
+    /// The text is for the log.
     Unclear(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-struct Quantity(u64);
-
-#[derive(Clone, Copy, Deserialize)]
-struct Block {
-    number: Quantity,
-    timestamp: Quantity,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Log {
-    address: String,
-    topics: Vec<String>,
-    data: String,
-    log_index: Quantity,
-    transaction_hash: String,
-    #[serde(default)]
-    removed: bool,
-}
-
-#[derive(Deserialize)]
-struct Receipt {
-    logs: Vec<Log>,
-}
-
+/// One look-up. What it learns goes into the payment's trail at once, so that it outlasts a time limit.
 struct Inquiry<'a> {
-    transport: &'a dyn Transport,
-    url: &'a str,
-    payment: &'a Payment,
+    node: Node<'a>,
+    payment: &'a mut Payment,
+    blocks_a_query: u64,
+    /// Most nodes forget old state, and then only their logs can be searched.
+    has_old_state: bool,
+}
+
+enum Search {
+    Found(B256),
+    UnspentAtExpiry,
+    Exhausted,
 }
 
 impl Chain {
     pub fn new(settings: &Settings, outside: &Outside) -> Result<Self, BadSetting> {
-        Ok(Self { endpoint: settings.optional("CHAIN_RPC_URL")?, transport: outside.transport.clone() })
+        let endpoint = settings.optional("CHAIN_RPC_URL")?;
+        Ok(Self { endpoint, served: OnceLock::new(), transport: outside.transport.clone() })
     }
 
-    pub async fn look_up(&self, payment: &Payment) -> Finding {
-        let url = self.endpoint.as_ref().map_or(payment.requirements.network.public_rpc_url(), |it| it.0.as_str());
-        let finding = Inquiry { transport: &*self.transport, url, payment }.run().await;
-        finding.unwrap_or_else(|fault| Finding::Unclear(format!("chain: {fault}")))
+    pub async fn look_up(&self, payment: &mut Payment) -> Finding {
+        self.inquire(payment).await.unwrap_or_else(|fault| Finding::Unclear(format!("chain: {fault}")))
+    }
+
+    async fn inquire(&self, payment: &mut Payment) -> Result<Finding, RpcError> {
+        let network = payment.requirements.network;
+        let url = self.endpoint.as_ref().map_or(network.public_rpc_url(), |endpoint| endpoint.0.as_str());
+        let node = Node { transport: &*self.transport, url };
+        // On another chain every nonce looks unused, and a paid buyer would be refused.
+        if self.endpoint.is_some() && self.served.get() != Some(&network.chain_id()) {
+            if node.chain_id().await? != network.chain_id() {
+                return Err(RpcError::Failed(format!("CHAIN_RPC_URL does not serve {}", network.name())));
+            }
+            _ = self.served.set(network.chain_id());
+        }
+        Inquiry { node, payment, blocks_a_query: WIDE_QUERY, has_old_state: true }.run().await
     }
 }
 
 impl Inquiry<'_> {
-    async fn run(&self) -> Result<Finding, String> {
-        let (chain_id, head) = tokio::join!(self.call("eth_chainId", json!([])), self.block("latest"));
-        let (Quantity(chain_id), head) = (chain_id?, head?);
-        // On another chain every nonce looks unused, and a paid buyer would be refused.
-        if format!("eip155:{chain_id}") != self.payment.requirements.network.id() {
-            return Err("CHAIN_RPC_URL serves another network".into());
+    async fn run(mut self) -> Result<Finding, RpcError> {
+        if let Some(transaction) = self.payment.trail.transaction
+            && let Ok(Some(finding)) = self.finding_in(transaction).await
+        {
+            return Ok(finding);
         }
-        if !self.is_spent_at(head).await? {
-            let has_expired = head.timestamp.0 >= self.payment.valid_before;
-            return Ok(if has_expired { Finding::Refused("authorization_expired") } else { Finding::Unused });
+        let head = self.node.head().await?;
+        if !self.is_spent_at(head.number).await? {
+            return Ok(if head.timestamp >= self.payment.valid_before { EXPIRED } else { Finding::Unused });
         }
-        let Some(spending) = self.find_spending(head).await? else {
-            return Ok(Finding::Refused("authorization_expired"));
+        self.payment.trail.is_spent = true;
+        let finding = match self.search(head).await? {
+            Search::Found(transaction) => {
+                self.payment.trail.transaction = Some(transaction);
+                self.finding_in(transaction).await?
+            }
+            Search::UnspentAtExpiry => Some(EXPIRED),
+            Search::Exhausted => None,
         };
-        if self.is_about_nonce(&spending, CANCELED) {
-            return Ok(Finding::Refused("authorization_canceled"));
+        finding.ok_or_else(|| RpcError::Failed("the nonce is spent, but no log shows how yet".into()))
+    }
+
+    async fn finding_in(&self, transaction: B256) -> Result<Option<Finding>, RpcError> {
+        Ok(usdc::spending_in(self.payment, &self.node.logs_of(transaction).await?).map(|spending| match spending {
+            Spending::OnUs => Finding::Paid(transaction),
+            Spending::Elsewhere => Finding::Refused("authorization_spent_elsewhere"),
+            Spending::Canceled => Finding::Refused("authorization_canceled"),
+        }))
+    }
+
+    /// Looks where the spending most likely is, and then anywhere in the authorization's lifetime.
+    async fn search(&mut self, head: Block) -> Result<Search, RpcError> {
+        if let Some(blocks) = self.payment.trail.blocks {
+            return self.search_within(blocks, head).await;
         }
-        let Receipt { logs } = self.call("eth_getTransactionReceipt", json!([spending.transaction_hash])).await?;
-        let mut from_spending = logs.iter().skip_while(|log| !self.is_about_nonce(log, USED));
-        let (used, next) = from_spending.next().zip(from_spending.next()).ok_or("the receipt lacks its logs")?;
-        Ok(if next.log_index.0 == used.log_index.0 + 1 && self.is_our_transfer(next) {
-            Finding::Paid { transaction: spending.transaction_hash }
-        } else {
-            Finding::Refused("authorization_spent_elsewhere")
-        })
+        let Payment { claimed_at, valid_before, .. } = *self.payment;
+        let timeline = Timeline::around(self.node, claimed_at, head).await?;
+        let block_at = |time| timeline.block_at(time).min(head.number);
+        let likely = block_at(claimed_at.saturating_sub(LEAD_SECONDS));
+        if let Some(transaction) = self.spending_from(likely, head.number).await? {
+            return Ok(Search::Found(transaction));
+        }
+        let first = block_at(claimed_at.min(valid_before).saturating_sub(MARGIN_SECONDS));
+        let expiry = block_at(valid_before.saturating_add(MARGIN_SECONDS));
+        let blocks = match self.old_state_at(expiry).await? {
+            Some(true) => Blocks { first, last: expiry },
+            // Without this, a nonce that was cancelled weeks later would take weeks of logs to find.
+            Some(false) if self.node.block(expiry).await?.timestamp >= valid_before => {
+                return Ok(Search::UnspentAtExpiry);
+            }
+            Some(false) | None => Blocks { first, last: head.number },
+        };
+        self.search_within(blocks, head).await
+    }
+
+    /// Halves the blocks by the nonce's state for as long as that helps, and reads the logs of the rest.
+    async fn search_within(&mut self, mut blocks: Blocks, head: Block) -> Result<Search, RpcError> {
+        blocks.last = blocks.last.min(head.number);
+        let mut first_read = None;
+        while blocks.first <= blocks.last {
+            self.payment.trail.blocks = Some(blocks);
+            if self.has_old_state && blocks.last - blocks.first >= self.blocks_a_query {
+                let middle = blocks.first.midpoint(blocks.last);
+                match self.old_state_at(middle).await? {
+                    Some(true) => blocks.last = middle,
+                    Some(false) => blocks.first = middle + 1,
+                    None => {}
+                }
+            } else if let Some(transaction) = self.spending_from(blocks.first, blocks.last).await? {
+                return Ok(Search::Found(transaction));
+            } else {
+                first_read = first_read.or(Some(blocks.first));
+                blocks.first += self.blocks_a_query;
+            }
+        }
+        // Either the logs lag, and the next search starts afresh, or the spending is earlier than any margin.
+        self.payment.trail.blocks = None;
+        if let Some(last) = first_read.and_then(|first| first.checked_sub(1))
+            && self.old_state_at(last).await? == Some(true)
+        {
+            let earlier = Blocks { first: last.saturating_sub(STEP_BACK_BLOCKS), last };
+            return Box::pin(self.search_within(earlier, head)).await;
+        }
+        Ok(Search::Exhausted)
+    }
+
+    /// Reads the logs of as many blocks from `first` as one query takes.
+    async fn spending_from(&mut self, first: u64, last: u64) -> Result<Option<B256>, RpcError> {
+        loop {
+            match self.spending_among(first..=last.min(first + self.blocks_a_query - 1)).await {
+                Err(RpcError::Declined(_)) if self.blocks_a_query > NARROW_QUERY => self.blocks_a_query = NARROW_QUERY,
+                result => return result,
+            }
+        }
+    }
+
+    async fn spending_among(&self, blocks: RangeInclusive<u64>) -> Result<Option<B256>, RpcError> {
+        let logs = self.node.logs(self.payment.requirements.asset, usdc::spending_topics(self.payment), blocks).await?;
+        Ok(usdc::spending_transaction(self.payment, &logs))
+    }
+
+    /// [`Self::is_spent_at`], or `None` if the node has forgotten.
+    async fn old_state_at(&mut self, block: u64) -> Result<Option<bool>, RpcError> {
+        if self.has_old_state {
+            match self.is_spent_at(block).await {
+                Err(RpcError::Declined(_)) => self.has_old_state = false,
+                result => return result.map(Some),
+            }
+        }
+        Ok(None)
     }
 
     /// Asked at a numbered block, so that the answer and that block's timestamp belong together.
-    async fn is_spent_at(&self, block: Block) -> Result<bool, String> {
-        let Payment { payer, nonce, requirements, .. } = self.payment;
-        let data = format!("{}{}{}", &topic(STATE)[..10], payer.word(), nonce.trim_start_matches("0x"));
-        let call = json!([{"to": requirements.asset, "data": data}, format!("{:#x}", block.number.0)]);
-        match self.call::<String>("eth_call", call).await? {
-            state if state == word(0) => Ok(false),
-            state if state == word(1) => Ok(true),
-            _ => Err("eth_call: not a boolean".into()),
-        }
+    async fn is_spent_at(&self, block: u64) -> Result<bool, RpcError> {
+        self.node.read(self.payment.requirements.asset, &usdc::state_of(self.payment), block).await
     }
-
-    /// The log that spent the nonce, or `None` if it was still unspent when the authorization expired.
-    async fn find_spending(&self, head: Block) -> Result<Option<Log>, String> {
-        let Payment { payer, nonce, requirements, claimed_at, valid_before, .. } = self.payment;
-        let topics = json!([[topic(USED), topic(CANCELED)], format!("0x{}", payer.word()), nonce]);
-        let mut from = self.block_before(claimed_at.saturating_sub(SECONDS_BEFORE_CLAIM), head).await?;
-        let mut spans = BLOCKS_PER_QUERY.as_slice();
-        while let [span, smaller @ ..] = spans
-            && from <= head.number.0
-        {
-            let to = head.number.0.min(from + span - 1);
-            let (first, last) = (format!("{from:#x}"), format!("{to:#x}"));
-            let filter = json!({"address": requirements.asset, "topics": topics, "fromBlock": first, "toBlock": last});
-            match self.call::<Vec<Log>>("eth_getLogs", json!([filter])).await {
-                Ok(logs) => {
-                    let is_ours = |log: &Log| self.is_about_nonce(log, USED) || self.is_about_nonce(log, CANCELED);
-                    if let Some(log) = logs.into_iter().find(is_ours) {
-                        return Ok(Some(log));
-                    }
-                    // Without this, a nonce that was cancelled weeks later would take weeks of logs to find.
-                    let last = self.block(&last).await?;
-                    if last.timestamp.0 >= *valid_before && self.is_spent_at(last).await == Ok(false) {
-                        return Ok(None);
-                    }
-                    from = to + 1;
-                }
-                Err(fault) if smaller.is_empty() => return Err(fault),
-                Err(_) => spans = smaller,
-            }
-        }
-        Err("the nonce is spent, but no log shows how yet".into())
-    }
-
-    /// The number of a block no later than `time`: estimated, then checked.
-    async fn block_before(&self, time: u64, head: Block) -> Result<u64, String> {
-        let mut distance = head.timestamp.0.saturating_sub(time) / SECONDS_PER_BLOCK + 1;
-        loop {
-            let number = head.number.0.saturating_sub(distance);
-            if number == 0 || self.block(&format!("{number:#x}")).await?.timestamp.0 <= time {
-                return Ok(number);
-            }
-            distance = distance.saturating_mul(2);
-        }
-    }
-
-    fn is_about_nonce(&self, log: &Log, event: &str) -> bool {
-        self.is_event(log, [topic(event), format!("0x{}", self.payment.payer.word()), self.payment.nonce.clone()])
-    }
-
-    fn is_our_transfer(&self, log: &Log) -> bool {
-        let Payment { payer, requirements, .. } = self.payment;
-        let topics = [topic(TRANSFER), format!("0x{}", payer.word()), format!("0x{}", requirements.pay_to.word())];
-        self.is_event(log, topics) && log.data.eq_ignore_ascii_case(&word(requirements.amount.units()))
-    }
-
-    fn is_event(&self, log: &Log, topics: [String; 3]) -> bool {
-        !log.removed
-            && log.address.parse() == Ok(self.payment.requirements.asset)
-            && log.topics.iter().map(|topic| topic.to_ascii_lowercase()).eq(topics)
-    }
-
-    async fn block(&self, tag: &str) -> Result<Block, String> {
-        self.call("eth_getBlockByNumber", json!([tag, false])).await
-    }
-
-    async fn call<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, String> {
-        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        let (status, reply) =
-            post(self.transport, self.url, None, &request).await.map_err(|fault| format!("{method}: {fault}"))?;
-        T::deserialize(&reply["result"]).map_err(|_| format!("{method}: HTTP {status} without a result"))
-    }
-}
-
-impl TryFrom<String> for Quantity {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        u64::from_str_radix(hex.trim_start_matches("0x"), 16).map(Self)
-    }
-}
-
-fn topic(signature: &str) -> String {
-    format!("0x{}", keccak_hex(signature.as_bytes()))
-}
-
-fn word(number: u64) -> String {
-    format!("0x{number:064x}")
 }

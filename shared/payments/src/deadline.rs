@@ -18,6 +18,8 @@ const fn seconds(takes: u64, ends_by: u64) -> Allowance {
 pub(crate) const VERIFY: Allowance = seconds(8, 20);
 pub(crate) const SETTLE: Allowance = seconds(15, 20);
 pub(crate) const CHAIN: Allowance = seconds(5, 24);
+/// No buyer waits for the collector, and its inquiries share the endpoint's rate limit.
+pub(crate) const COLLECTORS_CHAIN: Allowance = seconds(15, 15);
 pub(crate) const TABLE: Allowance = seconds(5, 27);
 
 /// A settlement that is started later than this would most likely end as unknown.

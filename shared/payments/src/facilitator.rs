@@ -1,46 +1,19 @@
-//! The facilitator's `/verify` and `/settle`, and what their answers prove.
+//! Calls the facilitator's `/verify` and `/settle`.
 
-use preflight_outside::{BadSetting, Outside, Settings};
-use preflight_x402::{Address, Requirements, SignedPayment};
+use http::header::LOCATION;
+use http::{Response, StatusCode};
+use preflight_outside::{BadSetting, Outside, Settings, Unreachable};
+use preflight_x402::Requirements;
 use serde_json::Value;
 use url::Url;
 
+use crate::blame::{SettleReply, Verification};
 use crate::cdp::Cdp;
+use crate::order::Order;
 use crate::post::{Endpoint, post};
 
 const CDP_HOST: &str = "api.cdp.coinbase.com";
-
-/// Reasons that are given before anything is sent to the chain. Any other leaves a settlement unknown.
-const CERTAIN_REFUSALS: [&str; 13] = [
-    "insufficient_funds",
-    "invalid_exact_evm_authorization_value",
-    "invalid_exact_evm_failed_to_parse_signature",
-    "invalid_exact_evm_insufficient_balance",
-    "invalid_exact_evm_non_canonical_signature",
-    "invalid_exact_evm_payload_authorization_valid_after",
-    "invalid_exact_evm_payload_authorization_value",
-    "invalid_exact_evm_payload_authorization_value_mismatch",
-    "invalid_exact_evm_payload_recipient_mismatch",
-    "invalid_exact_evm_payload_signature",
-    "invalid_exact_evm_payload_signature_address",
-    "invalid_exact_evm_recipient_mismatch",
-    "invalid_exact_evm_signature",
-];
-
-/// Only our own requirements reach the facilitator, so a reason with one of these words is not the buyer's doing.
-const OUR_FAULTS: [&str; 11] = [
-    "unexpected",
-    "network",
-    "scheme",
-    "requirements",
-    "x402_version",
-    "node_failure",
-    "eip712_domain",
-    "token_name",
-    "token_version",
-    "asset_not_deployed",
-    "eip3009_not_supported",
-];
+const MAX_REDIRECTS: usize = 3;
 
 pub(crate) struct Facilitator {
     base: Url,
@@ -48,18 +21,10 @@ pub(crate) struct Facilitator {
     outside: Outside,
 }
 
-pub(crate) enum Verification {
-    Valid,
-    NonceUsed,
-    Invalid(String),
-    /// The facilitator, or our account with it, is at fault.
-    Fault(String),
-}
-
-pub(crate) enum SettleReply {
-    Paid { transaction: String },
-    Refused(String),
-    Unknown(String),
+/// Why a call has no answer. The text is for the log.
+enum Silence {
+    NeverArrived(String),
+    MayHaveArrived(String),
 }
 
 impl Facilitator {
@@ -73,68 +38,62 @@ impl Facilitator {
         Ok(Self { base, cdp, outside: outside.clone() })
     }
 
-    pub async fn verify(&self, payment: &SignedPayment, requirements: &Requirements) -> Verification {
-        let (status, reply) = match self.call("verify", payment, requirements).await {
-            Ok(answer) => answer,
-            Err(fault) => return Verification::Fault(format!("/verify: {fault}")),
-        };
-        let payer = reply["payer"].as_str().and_then(|payer| payer.parse::<Address>().ok());
-        if status < 300 && reply["isValid"] == true && payer.is_none_or(|payer| payer == payment.authorization.from) {
-            return Verification::Valid;
-        }
-        let reason = reason_in(&reply, "invalidReason");
-        let is_about_payment = reply["isValid"] == false && !is_about_our_account(status);
-        if is_about_payment && reason.contains("nonce") && reason.contains("used") {
-            return Verification::NonceUsed;
-        }
-        let is_buyers_fault = (status < 500 && !OUR_FAULTS.iter().any(|word| reason.contains(word)))
-            || CERTAIN_REFUSALS.contains(&reason);
-        if is_about_payment && is_buyers_fault {
-            Verification::Invalid(reason.to_owned())
-        } else {
-            Verification::Fault(format!("/verify: HTTP {status}, {reason}"))
+    pub async fn verify(&self, order: &Order, ours: &Requirements) -> Verification {
+        match self.call("verify", order, ours).await {
+            Ok(reply) => Verification::of(reply.status().as_u16(), reply.body(), &order.payment),
+            Err(Silence::NeverArrived(fault) | Silence::MayHaveArrived(fault)) => {
+                Verification::Fault(format!("/verify: {fault}"))
+            }
         }
     }
 
-    pub async fn settle(&self, payment: &SignedPayment, requirements: &Requirements) -> SettleReply {
-        let (status, reply) = match self.call("settle", payment, requirements).await {
-            Ok(answer) => answer,
-            Err(fault) => return SettleReply::Unknown(fault),
-        };
-        let transaction = reply["transaction"].as_str().filter(|hash| is_token(hash)).unwrap_or_default();
-        let reason = reason_in(&reply, "errorReason");
-        if reply["success"] == true {
-            SettleReply::Paid { transaction: transaction.to_owned() }
-        } else if CERTAIN_REFUSALS.contains(&reason) && transaction.is_empty() && !is_about_our_account(status) {
-            SettleReply::Refused(reason.to_owned())
-        } else {
-            SettleReply::Unknown(format!("HTTP {status}, {reason}"))
+    pub async fn settle(&self, order: &Order, ours: &Requirements) -> SettleReply {
+        match self.call("settle", order, ours).await {
+            Ok(reply) => SettleReply::of(reply.status().as_u16(), reply.body()),
+            Err(Silence::NeverArrived(fault)) => SettleReply::NotSubmitted(format!("/settle: {fault}")),
+            Err(Silence::MayHaveArrived(fault)) => {
+                SettleReply::Unknown { fault: format!("/settle: {fault}"), transaction: None }
+            }
         }
     }
 
-    async fn call(&self, step: &str, payment: &SignedPayment, ours: &Requirements) -> Result<(u16, Value), String> {
+    /// Follows 307 and 308, which say that the request was not acted on and is to be sent again unchanged.
+    async fn call(&self, step: &str, order: &Order, ours: &Requirements) -> Result<Response<Value>, Silence> {
+        let body = order.payment.for_facilitator(ours, order.listed_url.as_deref());
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{step}", self.base.path().trim_end_matches('/')));
+        for _ in 0..=MAX_REDIRECTS {
+            let reply = self.send(&url, &body).await?;
+            if !matches!(reply.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) {
+                return Ok(reply);
+            }
+            let target = reply.headers().get(LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
+            url = target.filter(|target| is_same_site(&self.base, target)).ok_or_else(|| {
+                Silence::NeverArrived("redirected off the facilitator's site; check FACILITATOR_URL".into())
+            })?;
+        }
+        Err(Silence::NeverArrived("too many redirects".into()))
+    }
+
+    async fn send(&self, url: &Url, body: &Value) -> Result<Response<Value>, Silence> {
         let token = match &self.cdp {
-            Some(cdp) => Some(cdp.token(&url, self.outside.clock.now().as_secs()).await?),
+            Some(cdp) => Some(cdp.token(url, self.outside.clock.now().as_secs()).await.map_err(Silence::NeverArrived)?),
             None => None,
         };
-        let body = payment.for_facilitator(ours);
-        post(&*self.outside.transport, url.as_str(), token.as_deref(), &body).await.map_err(|fault| fault.to_string())
+        post(&*self.outside.transport, url.as_str(), token.as_deref(), body).await.map_err(|fault| {
+            let silence =
+                if fault == Unreachable::NO_CONNECTION { Silence::NeverArrived } else { Silence::MayHaveArrived };
+            silence(fault.to_string())
+        })
     }
 }
 
-fn is_about_our_account(status: u16) -> bool {
-    matches!(status, 401..=403 | 429)
-}
-
-/// The reason's code. Free text is dropped, because it can quote the signature.
-fn reason_in<'a>(reply: &'a Value, field: &str) -> &'a str {
-    let text = reply[field].as_str().or(reply["errorType"].as_str()).unwrap_or_default();
-    let code = text.split([':', ' ']).next().filter(|code| is_token(code) && !code.contains("0x"));
-    code.unwrap_or("unrecognized_reason")
-}
-
-fn is_token(text: &str) -> bool {
-    (1..=80).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+/// A signed payment goes only to the configured host, with or without `www.`, or below it, and never loses TLS.
+fn is_same_site(base: &Url, target: &Url) -> bool {
+    let is_below = |(site, host): (&str, &str)| {
+        let site = site.strip_prefix("www.").unwrap_or(site);
+        host.strip_suffix(site).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+    };
+    let is_own_host = base.host() == target.host() || base.domain().zip(target.domain()).is_some_and(is_below);
+    is_own_host && [base.scheme(), "https"].contains(&target.scheme())
 }

@@ -1,39 +1,65 @@
-//! Reads and writes the settlement table.
+//! Reads and writes payments and purchases.
 //!
 //! Each write stamps a random owner token, and happens only if the record still has the token that was read.
 //! A stale worker thus cannot overwrite its successor, and a write that lands twice finds its own token.
+//!
+//! A payment is listed in the `open` partition for exactly as long as its money is watched, and its sale is written
+//! when its money is booked. Both happen in the payment's own transaction, so none of the three can disagree.
 
 use std::sync::Arc;
 
 use preflight_outside::{BadSetting, Clock, Outside, Settings, random_hex};
-use preflight_store::{Item, Key, StoreError, Table, Write, decode, number};
+use preflight_store::{Item, Key, Range, StoreError, Table, Write, decode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Payment, Purchase};
+use crate::record::{Delivery, Money, Payment, Purchase};
+use crate::sale::Sale;
+
+/// The sort key of every payment.
+pub(crate) const PAYMENT: &str = "payment";
+const OPEN: &str = "open";
+/// The most keys that one read takes.
+const PAGE: u16 = 100;
 
 const UNCHANGED: &str = "attribute_not_exists(pk) OR owner_token IN (:seen, :mine)";
-const OURS_OR_FREE: &str = "payment = :key OR standing = :free OR owner_token = :mine";
-const NOT_PAID_YET: &str =
-    "attribute_not_exists(pk) OR settlement <> :paid OR expires_at < :now OR owner_token = :mine";
+const OURS: &str = "payment = :key";
+const UNDECIDED: &str = "settlement IN (:in_flight, :unknown) OR owner_token = :mine";
 
 pub(crate) struct Ledger {
-    table: Table,
+    pub table: Table,
     clock: Arc<dyn Clock>,
 }
 
-/// What was under a key when it was read. An expired record leaves only its token.
+/// What a buyer finds under a key. An expired record leaves only its token.
 #[derive(Clone, Debug)]
 pub(crate) struct Seen<T> {
     pub record: Option<T>,
     pub token: String,
 }
 
+/// A record as it is stored, expired or not.
 #[derive(Serialize, Deserialize)]
-struct Stamped<T> {
+pub(crate) struct Stamped<T> {
     #[serde(flatten)]
-    record: T,
-    owner_token: String,
+    pub record: T,
+    pub owner_token: String,
+}
+
+/// A record to write, and the token that the one in its place has to have.
+pub(crate) struct Replacing<'a, T>(pub &'a T, pub &'a str);
+
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    #[serde(rename = "sk")]
+    payment: String,
+    expires_at: u64,
+}
+
+/// Some of the payments that are listed as open, in order of their keys.
+pub(crate) struct OpenPage {
+    pub payments: Vec<Result<Stamped<Payment>, StoreError>>,
+    pub next: Option<String>,
 }
 
 impl Ledger {
@@ -47,73 +73,133 @@ impl Ledger {
         purchase: &str,
     ) -> Result<(Seen<Payment>, Seen<Purchase>), StoreError> {
         let [payment, purchase] = self.table.read([Some(&payment_key(payment)), Some(&purchase_key(purchase))]).await?;
-        Ok((self.seen(payment, |it: &Payment| it.expires_at)?, self.seen(purchase, |it: &Purchase| it.expires_at)?))
+        Ok((self.seen(payment, Payment::ends_for_buyer)?, self.seen(purchase, |it: &Purchase| it.expires_at)?))
     }
 
     pub async fn read(&self, payment: &str) -> Result<Seen<Payment>, StoreError> {
-        self.seen(self.table.read_one(&payment_key(payment)).await?, |it: &Payment| it.expires_at)
+        self.seen(self.table.read_one(&payment_key(payment)).await?, Payment::ends_for_buyer)
     }
 
-    /// Takes the payment and its purchase together, and returns the owner token.
-    pub async fn claim(&self, payment: &Payment, seen: &str, seen_purchase: &str) -> Result<String, StoreError> {
+    /// The payment as it is stored now, even if it has ended for its buyer, and its purchase.
+    pub async fn read_again(&self, payment: &Payment) -> Result<(Stamped<Payment>, Seen<Purchase>), StoreError> {
+        let keys = [payment_key(&payment.key), purchase_key(&payment.purchase)];
+        let [stored, purchase] = self.table.read(keys.each_ref().map(Some)).await?;
+        let stored = stored.ok_or_else(|| StoreError::Unavailable("table: the payment's record is gone".into()))?;
+        Ok((decode(stored)?, self.seen(purchase, |it: &Purchase| it.expires_at)?))
+    }
+
+    pub async fn open_page(&self, after: Option<&str>) -> Result<OpenPage, StoreError> {
+        let page = self.table.page(OPEN, Range { after, ..Range::default() }, PAGE).await?;
+        let keys = page.items.into_iter().map(|item| decode(item).map(|listed: Listed| payment_key(&listed.payment)));
+        let items = self.table.read_many(&keys.collect::<Result<Vec<_>, _>>()?).await?;
+        Ok(OpenPage { payments: items.into_iter().map(decode).collect(), next: page.next })
+    }
+
+    /// Returns the new token.
+    pub async fn replace(&self, payment: Replacing<'_, Payment>) -> Result<String, StoreError> {
         let mine = random_hex(16)?;
-        let writes = [
-            put_if_unchanged(&payment_key(&payment.key), payment, &mine, seen)?,
-            put_if_unchanged(&purchase_key(&payment.purchase), &payment.as_purchase(), &mine, seen_purchase)?,
-        ];
-        self.table.write(&writes).await.map(|()| mine)
+        self.table.write(&payment.writes(&mine)?).await.map(|()| mine)
     }
 
-    /// Replaces the record that had the token `seen`, and returns the new token.
-    pub async fn replace(&self, payment: &Payment, seen: &str) -> Result<String, StoreError> {
+    /// Writes a payment and its purchase together, under the token `mine`.
+    pub async fn replace_both(
+        &self,
+        payment: Replacing<'_, Payment>,
+        purchase: Replacing<'_, Purchase>,
+        mine: &str,
+    ) -> Result<(), StoreError> {
+        let mut writes = payment.writes(mine)?;
+        writes.push(purchase.put(&purchase_key(&payment.0.purchase), mine)?);
+        self.table.write(&writes).await
+    }
+
+    pub async fn replace_purchase(&self, key: &str, purchase: Replacing<'_, Purchase>) -> Result<(), StoreError> {
+        self.table.write(&[purchase.put(&purchase_key(key), &random_hex(16)?)?]).await
+    }
+
+    /// Writes a refusal, and frees its purchase.
+    pub async fn refuse(&self, payment: Replacing<'_, Payment>) -> Result<(), StoreError> {
         let mine = random_hex(16)?;
-        let write = put_if_unchanged(&payment_key(&payment.key), payment, &mine, seen)?;
-        self.table.write(&[write]).await.map(|()| mine)
-    }
-
-    /// Paid is final, so any worker may write it. The condition fails if another already has.
-    pub async fn record_paid(&self, payment: &Payment) -> Result<(), StoreError> {
-        let mine = random_hex(16)?;
-        let write = put(&payment_key(&payment.key), payment, &mine, NOT_PAID_YET)?.bind_text(":paid", "paid");
-        self.write_with_purchase(write.bind(":now", number(self.clock.now().as_secs())), payment, &mine).await
-    }
-
-    /// Replaces the record that had the token `seen`, and frees its purchase.
-    pub async fn record_refused(&self, payment: &Payment, seen: &str) -> Result<(), StoreError> {
-        let mine = random_hex(16)?;
-        let write = put_if_unchanged(&payment_key(&payment.key), payment, &mine, seen)?;
-        self.write_with_purchase(write, payment, &mine).await
-    }
-
-    async fn write_with_purchase(&self, write: Write, payment: &Payment, mine: &str) -> Result<(), StoreError> {
-        let purchase = put(&purchase_key(&payment.purchase), &payment.as_purchase(), mine, OURS_OR_FREE)?;
-        let writes = [write, purchase.bind_text(":key", &payment.key).bind_text(":free", "free")];
+        let mut writes = vec![own_purchase(payment.0, Delivery::Later, &mine)?];
+        writes.extend(payment.writes(&mine)?);
         match self.table.write(&writes).await {
             // The purchase may have passed to another payment, which does not change how this one ended.
-            Err(StoreError::ConditionFailed) => self.table.write(&writes[..1]).await,
+            Err(StoreError::ConditionFailed) => self.table.write(&writes[1..]).await,
             result => result,
         }
     }
 
-    fn seen<T: DeserializeOwned>(&self, item: Option<Item>, expiry: fn(&T) -> u64) -> Result<Seen<T>, StoreError> {
+    /// Books a payment that is undecided and still holds its purchase. Paid is final, so any worker may.
+    pub async fn book_undecided(&self, paid: &Payment, delivery: Delivery, sale: &Sale) -> Result<(), StoreError> {
+        let mine = random_hex(16)?;
+        let put = stamped(&payment_key(&paid.key), paid, &mine, UNDECIDED)?.bind_text(":mine", &mine);
+        let put = put.bind_text(":in_flight", "in_flight").bind_text(":unknown", "unknown");
+        let mut writes = vec![put, listing(paid)?, own_purchase(paid, delivery, &mine)?];
+        writes.extend(sale.writes(&paid.key, self.now())?);
+        self.table.write(&writes).await
+    }
+
+    /// Books a payment in any state, from what was last read of it and of its purchase.
+    pub async fn book(
+        &self,
+        paid: Replacing<'_, Payment>,
+        purchase: Option<Replacing<'_, Purchase>>,
+        sale: &Sale,
+    ) -> Result<(), StoreError> {
+        let mine = random_hex(16)?;
+        let mut writes = paid.writes(&mine)?;
+        writes.extend(purchase.map(|purchase| purchase.put(&purchase_key(&paid.0.purchase), &mine)).transpose()?);
+        writes.extend(sale.writes(&paid.0.key, self.now())?);
+        self.table.write(&writes).await
+    }
+
+    fn seen<T: DeserializeOwned>(&self, item: Option<Item>, end: fn(&T) -> u64) -> Result<Seen<T>, StoreError> {
         let Some(Stamped { record, owner_token }) = item.map(decode).transpose()? else {
             return Ok(Seen { record: None, token: "none".into() });
         };
-        let is_live = self.clock.now().as_secs() <= expiry(&record);
+        let is_live = self.now() <= end(&record);
         Ok(Seen { record: is_live.then_some(record), token: owner_token })
+    }
+
+    fn now(&self) -> u64 {
+        self.clock.now().as_secs()
     }
 }
 
-fn put(key: &Key, record: &impl Serialize, token: &str, condition: &str) -> Result<Write, StoreError> {
-    Ok(Write::put(key, &Stamped { record, owner_token: token.to_owned() }, condition)?.bind_text(":mine", token))
+impl<T: Serialize> Replacing<'_, T> {
+    fn put(&self, key: &Key, mine: &str) -> Result<Write, StoreError> {
+        let Self(record, seen) = self;
+        Ok(stamped(key, record, mine, UNCHANGED)?.bind_text(":mine", mine).bind_text(":seen", seen))
+    }
 }
 
-fn put_if_unchanged(key: &Key, record: &impl Serialize, token: &str, seen: &str) -> Result<Write, StoreError> {
-    Ok(put(key, record, token, UNCHANGED)?.bind_text(":seen", seen))
+impl Replacing<'_, Payment> {
+    fn writes(&self, mine: &str) -> Result<Vec<Write>, StoreError> {
+        Ok(vec![self.put(&payment_key(&self.0.key), mine)?, listing(self.0)?])
+    }
+}
+
+fn listing(payment: &Payment) -> Result<Write, StoreError> {
+    let key = Key::new(OPEN, &payment.key);
+    match payment.money {
+        Money::Watched => {
+            Write::overwrite(&key, &Listed { payment: payment.key.clone(), expires_at: payment.expires_at })
+        }
+        Money::Booked | Money::Void => Ok(Write::delete(&key)),
+    }
+}
+
+fn own_purchase(payment: &Payment, delivery: Delivery, mine: &str) -> Result<Write, StoreError> {
+    let put = stamped(&purchase_key(&payment.purchase), &payment.as_purchase(delivery), mine, OURS)?;
+    Ok(put.bind_text(":key", &payment.key))
+}
+
+fn stamped(key: &Key, record: &impl Serialize, token: &str, condition: &str) -> Result<Write, StoreError> {
+    Write::put(key, &Stamped { record, owner_token: token.to_owned() }, condition)
 }
 
 fn payment_key(payment: &str) -> Key {
-    Key::new(payment, "payment")
+    Key::new(payment, PAYMENT)
 }
 
 fn purchase_key(purchase: &str) -> Key {

@@ -12,6 +12,8 @@ pub struct Order {
     pub request_hash: String,
     /// The answer to release once it is paid for, or why the request gets none.
     pub answer: Result<String, Problem>,
+    /// The URL under which facilitators may list the route, if one is known that no buyer can have chosen.
+    pub listed_url: Option<String>,
 }
 
 /// An answer that is paid for.
@@ -36,6 +38,13 @@ pub enum NoSale {
     BadRequest(Box<Problem>),
     /// The payment is refused for this x402 reason, and a new one is welcome.
     Refused(String),
+    /// The payment passed verification and was then refused. A new one is welcome.
+    NotSettled {
+        /// The x402 reason.
+        reason: String,
+        /// The `PAYMENT-RESPONSE` header.
+        receipt: String,
+    },
     /// The payment, or its identifier, belongs to another request.
     AlreadyUsed,
     /// Something of ours is down, and this request settled nothing. The text is for the log.

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use http::Response;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use preflight_outside::{Transport, Unreachable};
 use serde_json::Value;
@@ -20,18 +21,17 @@ impl FromStr for Endpoint {
     }
 }
 
-/// The status and the body, which is `null` when it is not JSON. Every status has its body read.
+/// The response, whose body is `null` when it is not JSON. Every status has its body read.
 pub(crate) async fn post(
     transport: &dyn Transport,
     url: &str,
     bearer: Option<&str>,
     body: &Value,
-) -> Result<(u16, Value), Unreachable> {
+) -> Result<Response<Value>, Unreachable> {
     let mut request = http::Request::post(url).header(CONTENT_TYPE, "application/json");
     if let Some(token) = bearer {
         request = request.header(AUTHORIZATION, format!("Bearer {token}"));
     }
     let request = request.body(body.to_string().into()).map_err(|_| Unreachable("not a valid URL"))?;
-    let response = transport.send(request).await?;
-    Ok((response.status().as_u16(), serde_json::from_slice(response.body()).unwrap_or_default()))
+    Ok(transport.send(request).await?.map(|body| serde_json::from_slice(&body).unwrap_or_default()))
 }

@@ -1,20 +1,15 @@
-//! What every sale works with: the terms, the table, the facilitator, the chain and the clock.
+//! What every checkout works with: the terms, the facilitator and the office.
 
-use std::sync::Arc;
-
-use preflight_outside::{BadSetting, Clock, Outside, Settings};
+use preflight_outside::{BadSetting, Outside, Settings};
 use preflight_x402::{Requirements, Tariff};
 
-use crate::chain::Chain;
+use crate::clerk::Office;
 use crate::facilitator::Facilitator;
-use crate::ledger::Ledger;
 
 pub(crate) struct Till {
     pub requirements: Requirements,
-    pub ledger: Ledger,
     pub facilitator: Facilitator,
-    pub chain: Chain,
-    pub clock: Arc<dyn Clock>,
+    pub office: Office,
 }
 
 impl Till {
@@ -23,9 +18,7 @@ impl Till {
         Ok(Self {
             requirements: Requirements::new(tariff, &pay_to).map_err(|reason| BadSetting::new("PAY_TO", reason))?,
             facilitator: Facilitator::new(settings, outside)?,
-            chain: Chain::new(settings, outside)?,
-            ledger: Ledger::new(settings, outside)?,
-            clock: outside.clock.clone(),
+            office: Office::new(settings, outside)?,
         })
     }
 }

@@ -4,6 +4,7 @@
 
 mod aws;
 mod error;
+mod operator_key;
 mod record;
 mod secret;
 mod table;
@@ -12,6 +13,7 @@ mod write;
 
 pub use aws_sdk_dynamodb::types::AttributeValue;
 pub use error::StoreError;
+pub use operator_key::OperatorKey;
 pub use record::{EXPIRES_AT, FORMAT, Item, Key, PARTITION_KEY, SORT_KEY, decode, decode_up_to, number};
 pub use secret::Secret;
 pub use table::{Order, Page, Range, Table};

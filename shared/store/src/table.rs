@@ -127,6 +127,14 @@ impl Table {
         Ok(Page { items: reply.items.unwrap_or_default(), next })
     }
 
+    /// Reads up to `limit` records of the whole table, and says after which key to go on. Only an upgrade needs it.
+    pub async fn scan(&self, after: Option<&Key>, limit: u16) -> Result<(Vec<Item>, Option<Key>), StoreError> {
+        let scan = self.client().scan().table_name(&self.name).consistent_read(true).limit(limit.into());
+        let reply = Box::pin(scan.set_exclusive_start_key(after.map(Key::to_item)).send()).await?;
+        let key_of = |key: Item| Some(Key::new(key.get(PARTITION_KEY)?.as_s().ok()?, key.get(SORT_KEY)?.as_s().ok()?));
+        Ok((reply.items.unwrap_or_default(), reply.last_evaluated_key.and_then(key_of)))
+    }
+
     /// Makes all the writes or none.
     pub async fn write(&self, writes: &[Write]) -> Result<(), StoreError> {
         for attempt in 0..ATTEMPTS {

@@ -1,16 +1,20 @@
-//! The `PAYMENT-REQUIRED` header.
+//! How the route presents itself: to a buyer in `PAYMENT-REQUIRED`, and to a facilitator's Bazaar.
 
 use std::sync::LazyLock;
 
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use crate::encode_header;
 
+const DESCRIPTION: &str =
+    "Says whether a tool call is valid, a repeat, a known failure or affordable, before you make it.";
+
 /// Clients echo the extensions, and API Gateway allows 10,240 bytes of headers, so they stay small and compact.
-static EXTENSIONS: LazyLock<Option<Box<RawValue>>> =
-    LazyLock::new(|| to_raw_value(&serde_json::from_str::<Value>(include_str!("extensions.json")).ok()?).ok());
+static EXTENSIONS: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("extensions.json")).unwrap_or_default());
+static EXTENSIONS_TEXT: LazyLock<Option<Box<RawValue>>> = LazyLock::new(|| to_raw_value(&*EXTENSIONS).ok());
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,12 +36,20 @@ struct Resource<'a> {
 
 /// The header that asks for `requirements`, in their wire form, in return for the resource at `url`.
 pub fn challenge(requirements: &Value, url: &str, reason: &str) -> String {
-    let description = "Says whether a tool call is valid, a repeat, a known failure or affordable, before you make it.";
     encode_header(&Challenge {
         x402_version: 2,
         error: reason,
-        resource: Resource { url, description, mime_type: "application/json" },
+        resource: resource(url),
         accepts: [requirements],
-        extensions: EXTENSIONS.as_deref(),
+        extensions: EXTENSIONS_TEXT.as_deref(),
     })
+}
+
+/// The members of a payment from which a facilitator builds its listing.
+pub(crate) fn listing(url: &str) -> Value {
+    json!({"resource": resource(url), "extensions": {"bazaar": EXTENSIONS["bazaar"]}})
+}
+
+fn resource(url: &str) -> Resource<'_> {
+    Resource { url, description: DESCRIPTION, mime_type: "application/json" }
 }

@@ -5,11 +5,15 @@ mod challenge;
 mod header;
 mod network;
 mod payment;
+pub mod receipt;
+pub mod statement;
 mod terms;
+mod usdc;
 
-pub use address::{Address, keccak_hex};
+pub use alloy_primitives::{Address, B256};
 pub use challenge::challenge;
 pub use header::{PAYMENT_REQUIRED, PAYMENT_RESPONSE, PAYMENT_SIGNATURE, encode_header};
 pub use network::Network;
 pub use payment::{Authorization, SignedPayment, UnreadablePayment};
 pub use terms::{Mode, Price, Requirements, Tariff};
+pub use usdc::Usdc;

@@ -2,12 +2,12 @@
 
 use std::str::FromStr;
 
+use alloy_primitives::{Address, address};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Address;
-
 /// A chain with USDC, named as in CAIP-2.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub enum Network {
     /// Base.
     #[default]
@@ -24,6 +24,14 @@ impl Network {
         match self {
             Self::Base => "eip155:8453",
             Self::BaseSepolia => "eip155:84532",
+        }
+    }
+
+    /// What `eth_chainId` answers.
+    pub fn chain_id(self) -> u64 {
+        match self {
+            Self::Base => 8453,
+            Self::BaseSepolia => 84532,
         }
     }
 
@@ -44,10 +52,10 @@ impl Network {
     }
 
     pub(crate) fn usdc(self) -> Address {
-        Address(match self {
-            Self::Base => *b"\x83\x35\x89\xfc\xd6\xed\xb6\xe0\x8f\x4c\x7c\x32\xd4\xf7\x1b\x54\xbd\xa0\x29\x13",
-            Self::BaseSepolia => *b"\x03\x6c\xbd\x53\x84\x2c\x54\x26\x63\x4e\x79\x29\x54\x1e\xc2\x31\x8f\x3d\xcf\x7e",
-        })
+        match self {
+            Self::Base => address!("0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913"),
+            Self::BaseSepolia => address!("0x036CbD53842c5426634e7929541eC2318f3dCF7e"),
+        }
     }
 
     /// The name under which this chain's USDC checks EIP-712 signatures.

@@ -1,16 +1,18 @@
 //! The buyer's `PAYMENT-SIGNATURE` header, decoded so that its spelling no longer matters.
 
-use preflight_engine::canonical;
-use serde_json::{Map, Value, json};
+use std::str::FromStr;
 
-use crate::address::hex_bytes;
+use alloy_primitives::{Address, B256, Bytes, U256};
+use preflight_engine::canonical;
+use serde_json::{Value, json};
+
+use crate::Requirements;
+use crate::challenge::listing;
 use crate::header::decode_header;
-use crate::{Address, Requirements};
 
 /// A paid record lives for a day, and must outlive the signature that could pay for it again.
 const MAX_VALIDITY_SECONDS: u64 = 86_400;
-/// Coinbase's limit. Its refusal of a longer one would look like an outage of ours.
-const MAX_DESCRIPTION_CHARS: usize = 500;
+const ECDSA_SIGNATURE_BYTES: usize = 65;
 const MAX_HEADER_BYTES: usize = 32_768;
 
 /// A signed EIP-3009 transfer. It has no `Debug`, so that the signature cannot stray into a log.
@@ -20,23 +22,21 @@ pub struct SignedPayment {
     pub authorization: Authorization,
     /// The buyer's `payment-identifier`. The signature does not cover it.
     pub id: Option<String>,
-    signature: Vec<u8>,
+    signature: Bytes,
     accepted: Accepted,
-    /// `resource` and `extensions`, which reach the facilitator unchanged.
-    passed_on: Map<String, Value>,
 }
 
-/// The fields of `transferWithAuthorization`. Numbers are decimal, without leading zeros.
+/// The fields of `transferWithAuthorization`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Authorization {
     /// The payer.
     pub from: Address,
-    /// The nonce: 0x and 64 lower-case hex digits.
-    pub nonce: String,
+    /// The payer's name for this transfer, which can be used once.
+    pub nonce: B256,
     to: Address,
-    value: String,
-    valid_after: String,
-    valid_before: String,
+    value: U256,
+    valid_after: U256,
+    valid_before: U256,
 }
 
 #[derive(Clone)]
@@ -44,14 +44,14 @@ struct Accepted {
     scheme: String,
     network: String,
     asset: Address,
-    amount: String,
+    amount: U256,
     pay_to: Address,
 }
 
 impl Authorization {
     /// The Unix time from which the transfer can no longer happen.
     pub fn valid_before(&self) -> u64 {
-        self.valid_before.parse().unwrap_or(u64::MAX)
+        self.valid_before.saturating_to()
     }
 }
 
@@ -72,30 +72,23 @@ impl SignedPayment {
         field(&message, "/payload", "only a signature and an EIP-3009 authorization", |payload| {
             payload.as_object()?.iter().all(|(name, value)| is_eip3009(name) || value.is_null()).then_some(())
         })?;
-        if message["resource"]["description"].as_str().is_some_and(|text| text.chars().count() > MAX_DESCRIPTION_CHARS)
-        {
-            return Err(invalid("/resource/description must be at most 500 characters"));
-        }
-        let address = |pointer| field(&message, pointer, "an address", |value| value.as_str()?.parse().ok());
+        let address = |pointer| field(&message, pointer, "an address", hex);
         let number = |pointer| field(&message, pointer, "a whole number", decimal);
         let name = |pointer| field(&message, pointer, "a short name", short_name);
         let id_pointer = "/extensions/payment-identifier/info/id";
         let has_id = message.pointer(id_pointer).is_some_and(|id| !id.is_null());
         let id = || field(&message, id_pointer, "16 to 128 letters, digits, hyphens or underscores", identifier);
-        let passed_on = message.as_object().into_iter().flatten();
-        let passed_on =
-            passed_on.filter(|(name, value)| ["resource", "extensions"].contains(&name.as_str()) && !value.is_null());
         Ok(Self {
             authorization: Authorization {
                 from: address("/payload/authorization/from")?,
-                nonce: field(&message, "/payload/authorization/nonce", "32 bytes in hex", nonce)?,
+                nonce: field(&message, "/payload/authorization/nonce", "32 bytes in hex", hex)?,
                 to: address("/payload/authorization/to")?,
                 value: number("/payload/authorization/value")?,
                 valid_after: number("/payload/authorization/validAfter")?,
                 valid_before: number("/payload/authorization/validBefore")?,
             },
             id: has_id.then(id).transpose()?,
-            signature: field(&message, "/payload/signature", "bytes in hex", |value| hex_bytes(value.as_str()?))?,
+            signature: field(&message, "/payload/signature", "bytes in hex", hex)?,
             accepted: Accepted {
                 scheme: name("/accepted/scheme")?,
                 network: name("/accepted/network")?,
@@ -103,7 +96,6 @@ impl SignedPayment {
                 amount: number("/accepted/amount")?,
                 pay_to: address("/accepted/payTo")?,
             },
-            passed_on: passed_on.map(|(name, value)| (name.clone(), value.clone())).collect(),
         })
     }
 
@@ -120,7 +112,7 @@ impl SignedPayment {
 
     /// The x402 reason why this is not the payment that we ask for, at the Unix time `now`.
     pub fn mismatch(&self, ours: &Requirements, now: u64) -> Option<&'static str> {
-        let (accepted, signed, price) = (&self.accepted, &self.authorization, ours.amount.units().to_string());
+        let (accepted, signed, price) = (&self.accepted, &self.authorization, U256::from(ours.amount.units()));
         let checks = [
             (accepted.scheme == "exact", "unsupported_scheme"),
             (accepted.network == ours.network.id(), "invalid_network"),
@@ -128,27 +120,36 @@ impl SignedPayment {
             (accepted.amount == price && signed.value == price, "invalid_amount"),
             (accepted.pay_to == ours.pay_to && signed.to == ours.pay_to, "invalid_recipient"),
             (signed.valid_before() <= now + MAX_VALIDITY_SECONDS, "valid_before_is_over_a_day_away"),
+            (signed.valid_after < signed.valid_before, "invalid_exact_evm_payload_authorization_valid_after"),
         ];
         checks.into_iter().find(|(holds, _)| !holds).map(|(_, reason)| reason)
     }
 
-    /// The body for a facilitator's `/verify` and `/settle`. The buyer's copy of the requirements is left out.
-    pub fn for_facilitator(&self, ours: &Requirements) -> Value {
+    /// Whether the signature has the length of a plain key's. A smart wallet's has any.
+    pub fn has_plain_signature(&self) -> bool {
+        self.signature.len() == ECDSA_SIGNATURE_BYTES
+    }
+
+    /// The body for a facilitator's `/verify` and `/settle`, which lists the route under `listed_url`.
+    ///
+    /// Facilitators publish what they are sent, so of the buyer's message only the signed part is passed on.
+    pub fn for_facilitator(&self, ours: &Requirements, listed_url: Option<&str>) -> Value {
         let requirements = ours.to_wire();
-        let mut payment = self.passed_on.clone();
-        payment.insert("x402Version".into(), 2.into());
-        payment.insert("accepted".into(), requirements.clone());
-        payment.insert("payload".into(), self.payload());
+        let mut payment = listed_url.map_or_else(|| json!({}), listing);
+        payment["x402Version"] = 2.into();
+        payment["accepted"] = requirements.clone();
+        payment["payload"] = self.payload();
         json!({"x402Version": 2, "paymentPayload": payment, "paymentRequirements": requirements})
     }
 
+    /// Stored signature hashes are of this spelling: checksummed addresses, decimal numbers and lower-case hex.
     fn payload(&self) -> Value {
         let Authorization { from, nonce, to, value, valid_after, valid_before } = &self.authorization;
         json!({
-            "signature": format!("0x{}", hex::encode(&self.signature)),
+            "signature": self.signature,
             "authorization": {
-                "from": from, "to": to, "value": value,
-                "validAfter": valid_after, "validBefore": valid_before, "nonce": nonce,
+                "from": from.to_string(), "to": to.to_string(), "value": value.to_string(),
+                "validAfter": valid_after.to_string(), "validBefore": valid_before.to_string(), "nonce": nonce,
             },
         })
     }
@@ -167,14 +168,13 @@ fn invalid(reason: &str) -> UnreadablePayment {
     UnreadablePayment(reason.to_owned())
 }
 
-fn decimal(value: &Value) -> Option<String> {
-    let text = value.as_u64().map(|number| number.to_string()).or_else(|| value.as_str().map(str::to_owned))?;
-    let is_uint256 = (1..=78).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit());
-    is_uint256.then(|| format!("{:0>1}", text.trim_start_matches('0')))
+fn decimal(value: &Value) -> Option<U256> {
+    let is_digits = |text: &&str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    value.as_u64().map(U256::from).or_else(|| U256::from_str_radix(value.as_str().filter(is_digits)?, 10).ok())
 }
 
-fn nonce(value: &Value) -> Option<String> {
-    hex_bytes(value.as_str()?).filter(|bytes| bytes.len() == 32).map(|bytes| format!("0x{}", hex::encode(bytes)))
+fn hex<T: FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.parse().ok()
 }
 
 fn short_name(value: &Value) -> Option<String> {

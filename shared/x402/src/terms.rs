@@ -3,13 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use preflight_engine::Amount;
+use alloy_primitives::Address;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Address, Network};
+use crate::{Network, Usdc, address};
 
-const NANOS_PER_USDC_UNIT: i128 = 1_000;
 /// How long a buyer's signature should stay good.
 const MAX_TIMEOUT_SECONDS: u32 = 300;
 
@@ -80,23 +79,21 @@ impl FromStr for Price {
     type Err = &'static str;
 
     fn from_str(usd: &str) -> Result<Self, Self::Err> {
-        let nanos = usd.trim_start_matches('$').parse().map_or(0, Amount::nanos);
-        let units =
-            u64::try_from(nanos / NANOS_PER_USDC_UNIT).ok().filter(|_| nanos > 0 && nanos % NANOS_PER_USDC_UNIT == 0);
+        let units = usd.trim_start_matches('$').parse().ok().map(|Usdc(units)| units).filter(|units| *units > 0);
         units.map(Self).ok_or("expected US dollars above 0 with at most 6 decimals, such as 0.002")
     }
 }
 
 impl fmt::Display for Price {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Amount::from_nanos(i128::from(self.0) * NANOS_PER_USDC_UNIT).fmt(formatter)
+        Usdc(self.0).fmt(formatter)
     }
 }
 
 impl Requirements {
     /// The payment of a tariff to a wallet. The error says why the text names none.
     pub fn new(tariff: Tariff, pay_to: &str) -> Result<Self, &'static str> {
-        let (Tariff { price, network, .. }, pay_to) = (tariff, Address::recipient(pay_to)?);
+        let (Tariff { price, network, .. }, pay_to) = (tariff, address::recipient(pay_to)?);
         if pay_to == network.usdc() {
             return Err("this is the USDC contract, not a wallet");
         }
@@ -109,8 +106,8 @@ impl Requirements {
             "scheme": "exact",
             "network": self.network,
             "amount": self.amount.0.to_string(),
-            "asset": self.asset,
-            "payTo": self.pay_to,
+            "asset": self.asset.to_string(),
+            "payTo": self.pay_to.to_string(),
             "maxTimeoutSeconds": MAX_TIMEOUT_SECONDS,
             "extra": {"name": self.network.usdc_domain_name(), "version": "2"},
         })

@@ -12,10 +12,14 @@ use preflight_outside::{Clock, Https, Reply, Transport, Unreachable};
 use serde_json::{Value, json};
 
 use super::World;
+use super::chain::transaction_of;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
+    /// No connection is made, so the caller knows that nothing was sent.
     FailBefore,
+    /// The connection breaks, and nothing happens.
+    LoseRequest,
     LoseReply,
     Hang,
     /// The caller gives up, and the call takes effect this many seconds after it was made.
@@ -24,6 +28,10 @@ pub enum Fault {
     DieAfter,
     /// This status and body come back, and nothing happens.
     Answer(u16, Value),
+    /// This status and `Location` come back, and nothing happens.
+    Redirect(u16, &'static str),
+    /// `/settle` names its transaction as pending, as Coinbase's does, and that lands this many seconds later.
+    Pending(u64),
 }
 
 impl Fault {
@@ -69,18 +77,19 @@ impl Wire {
 impl Transport for Wire {
     fn send(&self, request: Request<Bytes>) -> BoxFuture<'_, Reply> {
         Box::pin(async move {
-            let latency = Duration::from_millis(self.world.random.lock().unwrap().u64(1..20));
-            tokio::time::sleep(latency).await;
+            let name = name_of(&request);
+            let latency = if name.starts_with("chain") { 40 } else { self.world.random.lock().unwrap().u64(1..20) };
+            tokio::time::sleep(Duration::from_millis(latency)).await;
             if self.is_dead() {
                 return pending().await;
             }
-            let name = name_of(&request);
             self.world.calls.lock().unwrap().push((name.clone(), request.clone()));
             let fault = self.world.plan.lock().unwrap()(&name);
-            let act = deliver(self.world.clone(), self.https.clone(), name, request);
+            let act = deliver(self.world.clone(), self.https.clone(), name, request.clone());
             match fault {
                 None => act.await,
-                Some(Fault::FailBefore) => Err(Unreachable("cannot connect")),
+                Some(Fault::FailBefore) => Err(Unreachable::NO_CONNECTION),
+                Some(Fault::LoseRequest) => Err(Unreachable("the connection broke")),
                 Some(Fault::LoseReply) => act.await.and(Err(Unreachable("the connection broke"))),
                 Some(Fault::Hang) => pending().await,
                 Some(Fault::LandLate(seconds)) => {
@@ -93,6 +102,15 @@ impl Transport for Wire {
                     self.die().await
                 }
                 Some(Fault::Answer(status, body)) => reply(status, &body),
+                Some(Fault::Redirect(status, location)) => {
+                    Ok(Response::builder().status(status).header("location", location).body(Bytes::new()).unwrap())
+                }
+                Some(Fault::Pending(seconds)) => {
+                    tokio::spawn(async move { (super::wait(seconds).await, act.await) });
+                    let sent: Value = serde_json::from_slice(request.body()).unwrap();
+                    let hash = transaction_of(&sent["paymentPayload"]["payload"]["authorization"]);
+                    reply(500, &json!({"success": false, "errorReason": "settlement_pending", "transaction": hash}))
+                }
             }
         })
     }
@@ -112,13 +130,16 @@ async fn deliver(world: Arc<World>, https: Arc<Https>, name: String, request: Re
         let is_over_http = world.settings.get("AWS_ENDPOINT_URL_DYNAMODB").is_some();
         return if is_over_http { https.send(request).await } else { world.store.answer(&request) };
     }
-    let (body, now) = (serde_json::from_slice(request.body()).unwrap(), world.now().as_secs());
+    let (body, now) = (serde_json::from_slice(request.body()).unwrap(), world.now());
     let mut chain = world.chain.lock().unwrap();
     match name.as_str() {
         "verify" => reply(200, &chain.verify(&body, now)),
         "settle" => reply(200, &chain.settle(&body, now)),
         "secret" => reply(400, &json!({"__type": "ResourceNotFoundException"})),
-        _ => reply(200, &chain.rpc(&body, now)),
+        _ => {
+            let (status, body) = chain.rpc(&body, now);
+            reply(status, &body)
+        }
     }
 }
 

@@ -1,0 +1,55 @@
+//! Reads the books of payments as the operator does, and checks them against the chain.
+
+use std::sync::Arc;
+
+use preflight_engine::Amount;
+use serde_json::{Value, json};
+
+use super::client::{Answer, Instance};
+use super::{OPERATOR_KEY, World};
+
+impl Instance {
+    pub async fn as_operator(&self, line: &str, body: &str) -> Answer {
+        self.send(line, &[("authorization", &format!("Bearer {OPERATOR_KEY}"))], body.to_owned()).await
+    }
+
+    /// One step of the collector.
+    pub async fn collect(&self) -> Value {
+        self.as_operator("POST /v1/payments/collect", "").await.json
+    }
+
+    /// Every page of the payments that a query selects.
+    pub async fn payments(&self, query: &str) -> Vec<Value> {
+        let (mut payments, mut query_of_page) = (Vec::new(), query.to_owned());
+        loop {
+            let answer = self.as_operator(&format!("GET /v1/payments?{query_of_page}"), "").await;
+            payments.extend_from_slice(answer.json["payments"].as_array().expect(&answer.text));
+            let Some(cursor) = answer.json["next_cursor"].as_str() else { return payments };
+            query_of_page = format!("{query}&cursor={}", cursor.replace('#', "%23"));
+        }
+    }
+
+    pub async fn statuses(&self) -> Vec<String> {
+        let mut statuses =
+            Vec::from_iter(self.payments("").await.iter().map(|it| it["status"].as_str().unwrap().into()));
+        statuses.sort();
+        statuses
+    }
+}
+
+impl World {
+    /// Runs the collector once, and returns the statuses of the sales if nothing is open and they equal the wallet.
+    pub async fn audit(self: &Arc<Self>) -> Result<Vec<String>, String> {
+        let instance = self.instance();
+        let collection = instance.collect().await;
+        let report = instance.as_operator("GET /v1/payments/report", "").await.json;
+        let sums = report["days"].as_array().unwrap().iter().flat_map(|day| [&day["takings"], &day["owed_back"]]);
+        let booked: i128 = sums.map(|sum| sum["usd"].as_str().unwrap().parse::<Amount>().unwrap().nanos()).sum();
+        let balance = self.chain.lock().unwrap().balance();
+        let nothing = json!({"count": 0, "usd": "0"});
+        if booked != i128::from(balance) * 1_000 || report["unresolved"] != nothing || report["watched"] != nothing {
+            return Err(format!("the wallet has {balance} after {collection}, and the books say {report}"));
+        }
+        Ok(instance.statuses().await)
+    }
+}

@@ -67,6 +67,17 @@ async fn a_signature_of_a_length_that_coinbase_will_not_read_is_the_buyers_fault
 }
 
 #[tokio::test(start_paused = true)]
+async fn so_is_a_smart_wallets_wrapper_that_cannot_be_opened() {
+    let words = |words: &[u64]| String::from_iter(words.iter().map(|word| format!("{word:064x}")));
+    let (whole, torn) = (words(&[0xfac, 96, 160, 1, 0, 1, 0]), words(&[0xfac, 96, 999, 1, 0]));
+    for (wrapper, status, verifications) in [(whole, 200, 1), (torn, 402, 0)] {
+        let world = World::new(&[]);
+        let payment = edited(world.sign(None), "/payload/signature", format!("0x{wrapper}{}", "6492".repeat(16)));
+        assert_eq!((world.instance().pay(&payment).await.status, world.count("verify")), (status, verifications));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_buyer_whom_settle_declines_is_told_so_and_raises_no_alarm() {
     for (fault, reason) in [
         (cdp_error(403, "kyt_risk_detected"), "kyt_risk_detected"),

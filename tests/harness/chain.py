@@ -1,5 +1,8 @@
 """The local chain and the official facilitator in `tests/x402-stack`, and buyers who use the official client."""
 
+import base64
+import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,6 +42,18 @@ class Chain:
         balance_of = {"to": USDC, "data": "0x70a08231" + address[2:].rjust(64, "0")}
         return int(self.rpc("eth_call", balance_of, "latest"), 16)
 
+    def submit(self, header: dict[str, str]) -> None:
+        """Puts a payment on the chain behind the seller's back, as anyone who has seen it can."""
+        payment = payment_in(header)
+        request = {"x402Version": 2, "paymentPayload": payment, "paymentRequirements": payment["accepted"]}
+        if not (reply := httpx.post(f"{self.facilitator_url}/settle", json=request, timeout=30).json())["success"]:
+            raise RuntimeError(reply["errorReason"])
+
+    def wait_for_expiry(self, header: dict[str, str]) -> None:
+        valid_before = int(payment_in(header)["payload"]["authorization"]["validBefore"])
+        while int(self.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16) < valid_before:
+            time.sleep(0.2)
+
     def settle_calls(self) -> int:
         return int(httpx.get(f"{self.facilitator_url}/test/settle-calls").json())
 
@@ -57,8 +72,19 @@ def local_chain() -> Iterator[Chain]:
         yield Chain(f"http://127.0.0.1:{chain_port}", facilitator.url)
 
 
-def sign(buyer: LocalAccount, challenge: str) -> dict[str, str]:
-    """The header that pays a `PAYMENT-REQUIRED` challenge."""
+def sign(
+    buyer: LocalAccount, challenge: str, lifetime: int | None = None, purchase_id: str | None = None
+) -> dict[str, str]:
+    """The header that pays a `PAYMENT-REQUIRED` challenge, and is good for `lifetime` seconds."""
     client = register_exact_evm_client(x402ClientSync(), EthAccountSigner(buyer))
-    payment = client.create_payment_payload(decode_payment_required_header(challenge))
+    required = decode_payment_required_header(challenge)
+    if lifetime:
+        required.accepts[0].max_timeout_seconds = lifetime
+    payment = client.create_payment_payload(required)
+    if purchase_id:
+        payment = payment.model_copy(update={"extensions": {"payment-identifier": {"info": {"id": purchase_id}}}})
     return {"payment-signature": encode_payment_signature_header(payment)}
+
+
+def payment_in(header: dict[str, str]) -> Any:
+    return json.loads(base64.b64decode(header["payment-signature"]))

@@ -104,3 +104,34 @@ def test_a_payment_that_was_spent_on_another_server_buys_nothing(chain, seller, 
     with preflight("serve", tmp_path / "other", seller) as other:
         assert http.post(other.url + DECIDE, json=SEARCH, headers=header).status_code == 200
     assert pay(header).status_code == 409
+
+
+def test_a_settlement_that_our_account_stopped_holds_nobody_up(chain, seller, signed, pay):
+    buyer = chain.buyer()
+    chain.control("next-settle", "unpaid-account")
+    assert pay(signed(buyer)).json()["error"]["code"] == "payment_unavailable"
+    assert (pay(signed(buyer)).status_code, chain.balance(seller["PAY_TO"])) == (200, PRICE)
+
+
+def test_a_refused_payment_that_someone_submits_is_not_paid_again(chain, seller, signed, pay):
+    buyer = chain.buyer()
+    refused = signed(buyer)
+    chain.control("next-settle", "refuse")
+    assert decoded(pay(refused).headers["payment-response"])["success"] is False
+    chain.submit(refused)
+    assert (pay(signed(buyer)).status_code, chain.balance(seller["PAY_TO"])) == (200, PRICE)
+
+
+def test_a_facilitator_that_has_moved_is_followed(chain, seller, http, signed, tmp_path):
+    with preflight(
+        "serve", tmp_path / "moved", {**seller, "FACILITATOR_URL": f"{chain.facilitator_url}/moved"}
+    ) as server:
+        assert http.post(server.url + DECIDE, json=SEARCH, headers=signed(chain.buyer())).status_code == 200
+    assert chain.balance(seller["PAY_TO"]) == PRICE
+
+
+@pytest.mark.parametrize("signature", ["", "ab" * 10, "00" * 65, "ff" * 65, "ab" * 200, "00" * 40 + "6492" * 16])
+def test_a_garbled_signature_is_the_buyers_fault(chain, signed, pay, signature):
+    payment = decoded(signed(chain.buyer())["payment-signature"])
+    payment["payload"]["signature"] = f"0x{signature}"
+    assert pay({"payment-signature": base64.b64encode(json.dumps(payment).encode())}).status_code == 402

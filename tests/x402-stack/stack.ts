@@ -41,6 +41,9 @@ const { abi, evm } = compileToken();
 await node.setBalance({ address: account.address, value: parseEther("100") });
 await node.setCode({ address: USDC, bytecode: `0x${evm.deployedBytecode.object}` });
 
+// An authorization only expires once a later block exists, and anvil by itself mines none while nothing happens.
+setInterval(() => node.mine({ blocks: 1 }).catch(() => {}), 1000);
+
 // Transactions that are sent at once would collide on the gas account's nonce.
 let queue: Promise<unknown> = Promise.resolve();
 const writeContract: typeof node.writeContract = (call) => {
@@ -51,7 +54,18 @@ const writeContract: typeof node.writeContract = (call) => {
 const signer = toFacilitatorEvmSigner({ ...node, writeContract, address: account.address } as never);
 const facilitator = new x402Facilitator().register("eip155:8453", new ExactEvmScheme(signer));
 
-let nextSettleFault: "fail" | "lose-reply" | undefined;
+// What the next /settle can be made to do instead of answering truly. `settle` moves the money.
+const faults = {
+  fail: async () => new Response("Bad Gateway", { status: 502 }),
+  refuse: async () => Response.json({ success: false, errorReason: "insufficient_funds" }, { status: 400 }),
+  "unpaid-account": async () => Response.json({ errorType: "payment_method_required" }, { status: 402 }),
+  "lose-reply": (settle) => settle().then(() => new Response("Bad Gateway", { status: 502 })),
+  hang: (settle) => settle().then(() => new Promise<never>(() => {})),
+  pending: async (settle) =>
+    Response.json({ ...(await settle()), success: false, errorReason: "settlement_pending" }, { status: 500 }),
+} satisfies Record<string, (settle: () => Promise<object>) => Promise<Response>>;
+
+let nextSettleFault: keyof typeof faults | undefined;
 let settleCalls = 0;
 const app = new Hono()
   .get("/supported", (c) => c.json(facilitator.getSupported()))
@@ -63,9 +77,10 @@ const app = new Hono()
     const fault = nextSettleFault;
     [nextSettleFault, settleCalls] = [undefined, settleCalls + 1];
     const { paymentPayload, paymentRequirements } = await c.req.json();
-    const result = fault === "fail" ? undefined : await facilitator.settle(paymentPayload, paymentRequirements);
-    return fault ? c.text("Bad Gateway", 502) : c.json(result);
+    const settle = () => facilitator.settle(paymentPayload, paymentRequirements);
+    return fault ? faults[fault](settle) : c.json(await settle());
   })
+  .post("/moved/:step", (c) => c.redirect(`/${c.req.param("step")}`, 308))
   .get("/test/settle-calls", (c) => c.json(settleCalls))
   .post("/test/next-settle", async (c) => c.json((nextSettleFault = await c.req.json())))
   .post("/test/token/:function", async (c) => {

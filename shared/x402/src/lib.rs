@@ -6,6 +6,7 @@ mod header;
 mod network;
 mod payment;
 pub mod receipt;
+mod signature;
 pub mod statement;
 mod terms;
 mod usdc;

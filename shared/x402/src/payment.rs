@@ -6,13 +6,12 @@ use alloy_primitives::{Address, B256, Bytes, U256};
 use preflight_engine::canonical;
 use serde_json::{Value, json};
 
-use crate::Requirements;
 use crate::challenge::listing;
 use crate::header::decode_header;
+use crate::{Requirements, signature};
 
 /// A paid record lives for a day, and must outlive the signature that could pay for it again.
 const MAX_VALIDITY_SECONDS: u64 = 86_400;
-const ECDSA_SIGNATURE_BYTES: usize = 65;
 const MAX_HEADER_BYTES: usize = 32_768;
 
 /// A signed EIP-3009 transfer. It has no `Debug`, so that the signature cannot stray into a log.
@@ -121,13 +120,14 @@ impl SignedPayment {
             (accepted.pay_to == ours.pay_to && signed.to == ours.pay_to, "invalid_recipient"),
             (signed.valid_before() <= now + MAX_VALIDITY_SECONDS, "valid_before_is_over_a_day_away"),
             (signed.valid_after < signed.valid_before, "invalid_exact_evm_payload_authorization_valid_after"),
+            (!signature::has_broken_wrapper(&self.signature), "invalid_exact_evm_payload_signature"),
         ];
         checks.into_iter().find(|(holds, _)| !holds).map(|(_, reason)| reason)
     }
 
     /// Whether the signature has the length of a plain key's. A smart wallet's has any.
     pub fn has_plain_signature(&self) -> bool {
-        self.signature.len() == ECDSA_SIGNATURE_BYTES
+        signature::is_plain(&self.signature)
     }
 
     /// The body for a facilitator's `/verify` and `/settle`, which lists the route under `listed_url`.

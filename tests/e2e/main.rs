@@ -20,6 +20,7 @@ mod payment_collector;
 mod payment_faults;
 mod payment_recovery;
 mod payment_twice;
+mod payment_upgrade;
 mod payments;
 mod prices;
 mod template;

@@ -410,6 +410,114 @@ Resources:
               - {Effect: Allow, Action: ["sns:Publish"], Resource: !Ref ApprovalTopic}
               - {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Ref OperatorKey}
 
+  CollectorFunction:
+    Type: AWS::Serverless::Function
+    # It scans for an older release's records only at first, so that release must have stopped writing by then.
+    DependsOn: ToolCallFunction
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: collector}
+    Properties:
+      CodeUri: .
+      Role: !GetAtt CollectorRole.Arn
+      Timeout: 270
+      LoggingConfig: {LogGroup: !Ref CollectorLogs}
+      Environment:
+        Variables:
+          CHAIN_RPC_URL: !Ref ChainRpcUrl
+          SETTLEMENT_TABLE: !Ref SettlementTable
+      Events:
+        EveryFiveMinutes:
+          Type: Schedule
+          Properties: {Schedule: rate(5 minutes)}
+
+  CollectorLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  CollectorRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      Policies:
+        - PolicyName: own-calls
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt CollectorLogs.Arn
+              - Effect: Allow
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                  - dynamodb:Scan
+                Resource: !GetAtt SettlementTable.Arn
+
+  BooksFunction:
+    Type: AWS::Serverless::Function
+    # It can run the collector too.
+    DependsOn: ToolCallFunction
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: books}
+    Properties:
+      CodeUri: .
+      Role: !GetAtt BooksRole.Arn
+      Timeout: 29
+      LoggingConfig: {LogGroup: !Ref BooksLogs}
+      Environment:
+        Variables:
+          CHAIN_RPC_URL: !Ref ChainRpcUrl
+          SETTLEMENT_TABLE: !Ref SettlementTable
+          OPERATOR_KEY_SECRET_ARN: !Ref OperatorKey
+      Events:
+        List:
+          Type: HttpApi
+          Properties: {ApiId: !Ref Api, Method: ANY, Path: "/v1/payments"}
+        Report:
+          Type: HttpApi
+          Properties: {ApiId: !Ref Api, Method: ANY, Path: "/v1/payments/report"}
+        Collect:
+          Type: HttpApi
+          Properties: {ApiId: !Ref Api, Method: ANY, Path: "/v1/payments/collect"}
+
+  BooksLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  BooksRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      Policies:
+        - PolicyName: own-calls
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt BooksLogs.Arn
+              - Effect: Allow
+                Action:
+                  - dynamodb:BatchGetItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                  - dynamodb:Scan
+                Resource: !GetAtt SettlementTable.Arn
+              - {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Ref OperatorKey}
+
   SettlementTable:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
@@ -510,6 +618,51 @@ Resources:
       Period: 300
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  StuckPaymentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The collector cannot resolve a payment. Run `preflight payments collect` for the cause.
+      Namespace: !Sub AgentPreflight/${AWS::StackName}
+      MetricName: UnresolvedPayments
+      Dimensions: [{Name: route, Value: collector}]
+      Statistic: Minimum
+      Period: 900
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OwedBackAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A buyer paid twice in the last day. `preflight payments list` shows whom to repay.
+      Namespace: !Sub AgentPreflight/${AWS::StackName}
+      MetricName: OwedBack
+      Dimensions: [{Name: route, Value: collector}]
+      Statistic: Maximum
+      Period: 900
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  CollectorErrorAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The collector keeps failing, so open payments stay open. Its log says why.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref CollectorFunction}]
+      Statistic: Sum
+      Period: 900
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
       EvaluationPeriods: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]

@@ -3,6 +3,7 @@
 mod admin;
 mod answer;
 mod data_dir;
+mod payments;
 mod replay;
 pub mod serve;
 mod terminal;
@@ -38,6 +39,8 @@ enum Command {
     Budget(admin::BudgetArgs),
     /// Review the calls that wait for a person on a running service.
     Approval(admin::ApprovalArgs),
+    /// Read the books of payments on a running service, and resolve the open ones.
+    Payments(payments::PaymentsArgs),
     /// Serve only the embedded DynamoDB tables, for functions under `cargo lambda watch`.
     Store(serve::StoreArgs),
 }
@@ -61,6 +64,7 @@ impl Command {
             Self::Replay(args) => args.run(),
             Self::Budget(args) => args.run(),
             Self::Approval(args) => args.run(),
+            Self::Payments(args) => args.run(),
             Self::Store(args) => args.run(),
         }?;
         Ok(ExitCode::SUCCESS)

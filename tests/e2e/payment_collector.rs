@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use preflight_outside::Clock;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -133,4 +134,33 @@ async fn a_backlog_is_worked_off_in_steps_that_each_fit_a_request() {
     }
     assert!(sold.len() > 1 && instance.payments("open=true").await.is_empty(), "{sold:?}");
     assert_eq!(world.audit().await.unwrap().len(), 110);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduled_run_that_runs_out_of_time_is_continued_by_the_next() {
+    let world = World::new(&[]);
+    let instance = world.instance();
+    world.break_calls([("settle", Fault::LoseRequest), ("chain", Fault::FailBefore)]);
+    join_all((0..70).map(async |at| instance.pay_for(&proposal(&format!("{at}")), &world.sign(None)).await)).await;
+    world.break_calls([("chain", Fault::Hang)]);
+    let [first, second] = [world.scheduled_run().await, world.scheduled_run().await];
+    let unresolved = [first, second].map(|line| line["UnresolvedPayments"].as_u64().unwrap());
+    assert!(unresolved[0] < 70 && unresolved[0] + unresolved[1] == 70, "{unresolved:?}");
+    let report = instance.as_operator("GET /v1/payments/report", "").await.json;
+    assert_eq!(report["collected_at"], world.now().as_secs());
+}
+
+#[tokio::test(start_paused = true)]
+async fn money_that_is_owed_back_raises_the_alarm_for_a_day_even_if_a_request_found_it() {
+    let world = World::new(&[]);
+    let refused = world.sign(None);
+    world.leave_refused(&refused).await;
+    world.instance().pay(&world.sign(None)).await;
+    assert_eq!(world.scheduled_run().await["OwedBack"], 0);
+    world.submit(&refused);
+    world.instance().pay(&refused).await;
+    for (pause, owed_back) in [(0, 1), (DAY - 60, 1), (120, 0)] {
+        wait(pause).await;
+        assert_eq!(world.scheduled_run().await["OwedBack"], owed_back);
+    }
 }

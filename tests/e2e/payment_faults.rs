@@ -214,13 +214,7 @@ async fn storms(shard: u64) {
             streak.pop()
         });
         let result = buy(&world, buyer, copies, meanwhile).await.and(settle_up(&world, meanwhile).await);
-        assert_eq!(
-            result,
-            Ok(()),
-            "seed {seed}, {buyer:?}, {meanwhile:?}: {:?}\n{}",
-            world.take_calls(),
-            world.log_text()
-        );
+        assert_eq!(result, Ok(()), "seed {seed}, {buyer:?}, {meanwhile:?}: {:?}", world.take_calls());
     }
 }
 

@@ -100,6 +100,16 @@ async fn so_is_a_successor_that_lands_second_and_a_follower_that_lands_at_all() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_whose_claim_was_given_up_and_that_lands_alone_is_a_sale() {
+    let (world, mut lost) = (World::new(&[]), vec![Fault::LoseRequest; 3]);
+    let payment = world.sign(None);
+    world.inject(move |call| lost.pop_if(|_| call == "table TransactWriteItems"));
+    assert_eq!(world.instance().pay(&payment).await.brief(), "503 payment_unavailable");
+    world.submit(&payment);
+    assert_eq!(world.audit().await.unwrap(), ["paid"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn one_whose_id_has_passed_to_another_request_is_owed_back_and_leaves_that_purchase_alone() {
     let world = World::new(&[]);
     let (refused, other) = (world.sign(Some(ID)), world.sign(Some(ID)));

@@ -6,6 +6,7 @@ use agent_preflight::serve::store::{TABLES, table_definition};
 use serde_json::{Value, json};
 
 use crate::upgrade::Released;
+use crate::world::buyer::ID;
 use crate::world::client::{search, upload};
 use crate::world::wire::Fault;
 use crate::world::{OPERATOR_KEY, World};
@@ -22,7 +23,7 @@ fn routes() -> BTreeMap<String, String> {
     for resource in resources().as_object().unwrap().values() {
         for event in resource["Properties"]["Events"].as_object().into_iter().flat_map(|events| events.values()) {
             let (path, binary) = (&event["Properties"]["Path"], &resource["Metadata"]["BuildProperties"]["Binary"]);
-            routes.insert(path.as_str().unwrap().to_owned(), binary.as_str().unwrap().to_owned());
+            routes.extend(path.as_str().map(|path| (path.to_owned(), binary.as_str().unwrap().to_owned())));
         }
     }
     routes
@@ -91,6 +92,14 @@ async fn each_role_allows_exactly_the_calls_that_its_function_makes() {
     instance.pay(&payment).await;
     assert_eq!(actions_used(&world), allowed("ToolCallRole", "dynamodb:"));
 
+    let unpaid = World::new(&[]);
+    unpaid.leave_unknown(&unpaid.sign(None), Fault::LoseReply).await;
+    unpaid.scheduled_run().await;
+    assert_eq!(actions_used(&unpaid), allowed("CollectorRole", "dynamodb:"));
+    unpaid.leave_unknown(&unpaid.sign(Some(ID)), Fault::LoseReply).await;
+    unpaid.audit().await.unwrap();
+    assert_eq!(actions_used(&unpaid), allowed("BooksRole", "dynamodb:"));
+
     world.take_calls();
     let (token, _) = instance.new_budget(json!({"limit_usd": 1, "limit_credits": 1})).await;
     for (token, call) in [
@@ -115,5 +124,16 @@ async fn each_role_allows_exactly_the_calls_that_its_function_makes() {
             (allowed(role, "dynamodb:").len(), allowed(role, "secretsmanager:").len(), allowed(role, "logs:").len()),
             (0, 0, 2)
         );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_collectors_alarms_watch_counts_that_it_publishes() {
+    let (resources, line) = (resources(), World::new(&[]).scheduled_run().await);
+    assert_eq!(resources["CollectorFunction"]["Properties"]["Events"]["EveryFiveMinutes"]["Type"], "Schedule");
+    for alarm in ["StuckPaymentAlarm", "OwedBackAlarm"].map(|name| &resources[name]["Properties"]) {
+        let published = line["_aws"]["CloudWatchMetrics"][0]["Metrics"].as_array().unwrap();
+        assert!(published.iter().any(|metric| metric["Name"] == alarm["MetricName"]));
+        assert_eq!(alarm["Dimensions"], json!([{"Name": "route", "Value": line["route"]}]));
     }
 }

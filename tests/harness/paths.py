@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 PREFLIGHT = Path(os.environ.get("PREFLIGHT_BINARY", TARGET / "debug/preflight"))
-FUNCTIONS = ("check-request", "tool-call", "usage-dump", "docs", "mcp", "capabilities")
+FUNCTIONS = ("check-request", "tool-call", "usage-dump", "docs", "mcp", "capabilities", "books")
 
 
 def bootstrap(function: str) -> Path:

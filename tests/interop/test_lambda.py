@@ -62,7 +62,12 @@ def test_the_size_limit_counts_decoded_bytes():
 
 
 @pytest.mark.parametrize(
-    ("name", "code"), [("tool-call-allow", "payment_unavailable"), ("capabilities-invoke", "capability_unavailable")]
+    ("name", "code"),
+    [
+        ("tool-call-allow", "payment_unavailable"),
+        ("capabilities-invoke", "capability_unavailable"),
+        ("books-list", "capability_unavailable"),
+    ],
 )
 def test_without_settings_money_fails_closed(name, code):
     with Function([bootstrap(function_of(name))]) as function:

@@ -1,6 +1,7 @@
 //! `preflight serve`: the Lambda functions' own routes on one port, over an embedded store.
 
 mod admission;
+mod collecting;
 mod connections;
 mod guard;
 mod log_writer;
@@ -89,6 +90,7 @@ impl ServeArgs {
         let service = preflight_http::service(routes(&settings, &outside)?, log.clone());
         let stop = connections::stop_signal()?;
         self.greet(listener.local_addr()?, &settings)?;
+        tokio::spawn(collecting::every_five_minutes(settings, outside, log.clone()));
         tokio::select! {
             () = store.sweep_expired(log.clone()) => {}
             () = connections::serve(listener, service, log, stop) => {}

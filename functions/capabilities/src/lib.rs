@@ -8,13 +8,13 @@ use axum::Router;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::HeaderMap;
-use axum::http::header::{AUTHORIZATION, CACHE_CONTROL};
+use axum::http::header::CACHE_CONTROL;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use preflight_budgets::{Activity, Invocation, Wallet};
 use preflight_catalog::Catalog;
 use preflight_engine::envelope;
-use preflight_http::{Code, Invoke, Limited, Logged, Refusal, json, replay_mark};
+use preflight_http::{Code, Invoke, Limited, Logged, Refusal, bearer, json, replay_mark};
 use preflight_outside::{BadSetting, Clock, Outside, Settings};
 use serde_json::{Map, Value};
 
@@ -74,11 +74,6 @@ fn with_log_of(activity: Activity, mut response: Response) -> Response {
     logged.invoke = Some(Box::new(Invoke { operation, budget_id, amount, currency, replayed }));
     logged.fault = logged.fault.take().or(fault.map(|fault| fault.to_string()));
     response
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// The query as the object that the same request is over MCP, so that both are checked alike.

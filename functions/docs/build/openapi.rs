@@ -3,6 +3,7 @@
 use preflight_catalog::{Capability, DryRun, DryRunRequest, InvokeRequest, Invoked, Listing};
 use preflight_engine::envelope::{MAX_NUMBER, input_schema, output_schema};
 use preflight_engine::{CheckReport, CheckRequest, ErrorBody, ToolCall, Verdict};
+use preflight_x402::statement::{CollectRequest, Collection, Entries, Report, Selection};
 use serde_json::{Map, Value, json};
 
 use crate::examples::Example;
@@ -36,6 +37,12 @@ pub fn document(examples: &[Example<'_>]) -> serde_json::Result<Value> {
         "/v1/dry_run": {"post": with_body("DryRunRequest", operation(
             "dryRun", "Check a call, and get its effects and its cost", "DryRun", &[NO_CAPABILITY]))},
         "/v1/invoke": {"post": invoke()},
+        "/v1/payments": {"get": with_selection(books(
+            "listPayments", "List open payments, and then sales in order of time", "Payments"))},
+        "/v1/payments/report": {"get": with_selection(books(
+            "reportPayments", "Sum payments by day; pages add up", "PaymentReport"))},
+        "/v1/payments/collect": {"post": with_body("CollectRequest", books(
+            "collectPayments", "Resolve open payments from the chain; steps add up", "Collection"))},
         "/mcp": {"post": mcp()},
     });
     for (index, example) in examples.iter().enumerate().filter(|(_, example)| example.status == "200") {
@@ -71,6 +78,10 @@ pub fn document(examples: &[Example<'_>]) -> serde_json::Result<Value> {
                 "DryRun": output_schema::<DryRun>(),
                 "InvokeRequest": input_schema::<InvokeRequest>(),
                 "Invoked": output_schema::<Invoked>(),
+                "Payments": output_schema::<Entries>(),
+                "PaymentReport": output_schema::<Report>(),
+                "CollectRequest": input_schema::<CollectRequest>(),
+                "Collection": output_schema::<Collection>(),
                 "Error": output_schema::<ErrorBody>(),
                 "JsonRpc": {
                     "description": "A JSON-RPC message or, in revision 2025-03-26, a batch of them.",
@@ -119,6 +130,29 @@ fn invoke() -> Value {
     invoke["responses"]["200"]["headers"] = json!({"Idempotent-Replayed": header(REPLAYED)});
     invoke["security"] = json!([{"token": []}]);
     invoke
+}
+
+fn books(id: &str, summary: &str, answer: &str) -> Value {
+    let errors = [
+        BAD_BODY[0],
+        ("401", "The operator key is missing or wrong."),
+        ("503", "The store is busy, or the books are closed on this deployment."),
+    ];
+    let mut books = operation(id, summary, answer, &errors);
+    books["security"] = json!([{"token": []}]);
+    books
+}
+
+fn with_selection(mut operation: Value) -> Value {
+    let selection = input_schema::<Selection>();
+    let fields = selection["properties"].as_object().into_iter().flatten().map(|(name, field)| {
+        // A query has no null: a field is left out instead.
+        let mut schema = field.clone();
+        schema["type"] = field["type"][0].clone();
+        parameter("query", name, schema)
+    });
+    operation["parameters"] = fields.collect();
+    operation
 }
 
 fn mcp() -> Value {

@@ -1,10 +1,9 @@
 //! `invoke`: finds out who is calling, and hands the request to the module that does it.
 
 use preflight_catalog::{CallDigest, Capability, Catalog, InvokeRequest, Invoked};
-use preflight_engine::canonical::sha256_hex;
 use preflight_engine::envelope;
 use preflight_outside::{BadSetting, Outside, Settings};
-use preflight_store::{Secret, Table, Topic};
+use preflight_store::{OperatorKey, Table, Topic};
 use serde_json::Value;
 
 use crate::activity::Activity;
@@ -22,7 +21,7 @@ use crate::{access, administration, approval, deciding, guard, hold, issuing, jo
 /// Every budget of a deployment. Building one makes no call and no client.
 pub struct Wallet {
     books: Books,
-    operator_key: Secret,
+    operator_key: OperatorKey,
     approval_topic: Option<Topic>,
 }
 
@@ -37,11 +36,7 @@ pub struct Invocation {
 impl Wallet {
     /// Reads `BUDGET_TABLE`, `APPROVAL_TOPIC_ARN`, and `OPERATOR_KEY` or `OPERATOR_KEY_SECRET_ARN`.
     pub fn new(settings: &Settings, outside: &Outside) -> Result<Self, BadSetting> {
-        let operator_key = match settings.get("OPERATOR_KEY") {
-            Some(key) => Secret::given(key),
-            None => Secret::stored(settings, "OPERATOR_KEY_SECRET_ARN", outside)?
-                .ok_or_else(|| BadSetting::new("OPERATOR_KEY", "not set"))?,
-        };
+        let operator_key = OperatorKey::new(settings, outside)?;
         let books = Books { table: Table::new(settings, "BUDGET_TABLE", outside)?, clock: outside.clock.clone() };
         Ok(Self { books, operator_key, approval_topic: Topic::new(settings, "APPROVAL_TOPIC_ARN", outside)? })
     }
@@ -79,7 +74,7 @@ impl Wallet {
                 activity.budget_id = Some(token.budget_id);
                 Caller::Agent(own.into())
             }
-            None if self.is_operator_key(bearer).await? => Caller::Operator,
+            None if self.operator_key.accepts(bearer).await? => Caller::Operator,
             None => return Err(unauthorized()),
         };
         let (capability, request) = parsed?;
@@ -134,10 +129,6 @@ impl Wallet {
             BudgetOperation::Commit => settlement(Some(params.cost("actual_cost")?)).carry_out(books, activity).await,
             BudgetOperation::Release => settlement(None).carry_out(books, activity).await,
         }
-    }
-
-    async fn is_operator_key(&self, bearer: &str) -> Result<bool, Declined> {
-        Ok(sha256_hex(self.operator_key.reveal().await?.as_bytes()) == sha256_hex(bearer.as_bytes()))
     }
 
     async fn mint(&self) -> Result<Mint, Declined> {

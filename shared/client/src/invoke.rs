@@ -4,20 +4,30 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{Request, Uri};
+use http::{Method, Request, Uri};
 use preflight_engine::ErrorBody;
 use preflight_outside::{Https, Transport, Unreachable, is_loopback, random_hex};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::ClientError;
 
+const INVOKE: &str = "/v1/invoke";
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest pause before each retry.
 const PAUSES_MS: [u64; 3] = [500, 1_000, 2_000];
 
-/// The invoke route of a service that a token can safely be sent to.
+/// The base URL of a service that a token can safely be sent to. It ends in a slash.
 #[derive(Clone, Debug)]
 pub struct Endpoint(Uri);
+
+/// A request that is safe to send again.
+pub(crate) struct Call<'a> {
+    pub method: Method,
+    pub path: &'a str,
+    pub body: &'a str,
+    pub timeout: Duration,
+}
 
 /// One caller of one service. It has no `Debug`, so that its token cannot stray into a log.
 pub struct Client {
@@ -32,7 +42,7 @@ impl FromStr for Endpoint {
 
     /// Reads the service's base URL.
     fn from_str(base_url: &str) -> Result<Self, ClientError> {
-        let url = format!("{}/v1/invoke", base_url.trim().trim_end_matches('/')).parse();
+        let url = format!("{}/", base_url.trim().trim_end_matches('/')).parse();
         let endpoint = Self(url.map_err(|_| ClientError::BadUrl("expected a URL such as https://api.example.com"))?);
         if !endpoint.is_local() && endpoint.0.scheme_str() != Some("https") {
             return Err(ClientError::BadUrl("the URL must use https, since a token is sent to it"));
@@ -45,6 +55,10 @@ impl Endpoint {
     /// Whether the service is on this machine.
     pub fn is_local(&self) -> bool {
         self.0.host().is_some_and(is_loopback)
+    }
+
+    fn url_of(&self, path: &str) -> String {
+        format!("{}{}", self.0, path.trim_start_matches('/'))
     }
 }
 
@@ -67,7 +81,13 @@ impl Client {
     /// The answer to a whole request. It gets an idempotency key if it has none, so every retry is safe.
     pub async fn invoke(&self, request: &Value) -> Result<Value, ClientError> {
         let body = self.completed(request)?.to_string();
-        let mut answer = self.post(&body).await;
+        let answer: Value =
+            self.call(&Call { method: Method::POST, path: INVOKE, body: &body, timeout: TIMEOUT }).await?;
+        if answer["status"].is_string() { Ok(answer) } else { Err(self.foreign(200)) }
+    }
+
+    pub(crate) async fn call<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T, ClientError> {
+        let mut answer = self.send(call).await;
         // Nothing was sent, and a service that is not there is better reported at once.
         if matches!(answer, Err(ClientError::Unreachable { reason, .. }) if reason == Unreachable::NO_CONNECTION.0) {
             return answer;
@@ -77,13 +97,13 @@ impl Client {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..=pause))).await;
-            answer = self.post(&body).await;
+            answer = self.send(call).await;
         }
         answer
     }
 
     pub(crate) fn foreign(&self, status: u16) -> ClientError {
-        ClientError::Foreign { url: self.endpoint.0.to_string(), status }
+        ClientError::Foreign { url: self.endpoint.url_of(INVOKE), status }
     }
 
     fn completed(&self, request: &Value) -> Result<Value, ClientError> {
@@ -97,24 +117,27 @@ impl Client {
         Ok(request)
     }
 
-    async fn post(&self, body: &str) -> Result<Value, ClientError> {
-        let url = &self.endpoint.0;
-        let request = Request::post(url)
+    async fn send<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T, ClientError> {
+        let url = self.endpoint.url_of(call.path);
+        let request = Request::builder()
+            .method(&call.method)
+            .uri(&url)
             .header(AUTHORIZATION, format!("Bearer {}", self.token))
             .header(CONTENT_TYPE, "application/json")
-            .body(body.to_owned().into())
+            .body(call.body.to_owned().into())
             .map_err(|_| ClientError::BadToken)?;
-        let unreachable = |reason| ClientError::Unreachable { url: url.to_string(), reason };
-        let sending = tokio::time::timeout(TIMEOUT, self.https.send(request));
+        let unreachable = |reason| ClientError::Unreachable { url: url.clone(), reason };
+        let sending = tokio::time::timeout(call.timeout, self.https.send(request));
         let response = sending.await.map_err(|_| unreachable("timed out"))?.map_err(|error| unreachable(error.0))?;
-        let (status, answer) = (response.status().as_u16(), serde_json::from_slice::<Value>(response.body()));
-        let answer = answer.unwrap_or_default();
-        if status == 200 && answer["status"].is_string() {
+        let (status, body) = (response.status().as_u16(), response.body());
+        if status == 200
+            && let Ok(answer) = serde_json::from_slice(body)
+        {
             return Ok(answer);
         }
-        Err(match serde_json::from_value(answer) {
+        Err(match serde_json::from_slice(body) {
             Ok(ErrorBody { error }) => ClientError::Refused(Box::new(error)),
-            Err(_) => self.foreign(status),
+            Err(_) => ClientError::Foreign { url, status },
         })
     }
 }

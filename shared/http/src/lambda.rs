@@ -1,24 +1,40 @@
-//! Runs routes as a Lambda function behind an API Gateway HTTP API.
+//! Runs routes as a Lambda function behind an API Gateway HTTP API, and a job as one on a schedule.
 
 use axum::Router;
 use lambda_http::Adapter;
 use lambda_http::aws_lambda_events::apigw::ApiGatewayV2httpRequest;
 use lambda_http::request::LambdaRequest;
-use lambda_runtime::{Error, LambdaEvent};
+use lambda_runtime::{Error, LambdaEvent, service_fn};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use preflight_outside::Settings;
+use serde::Serialize;
+use serde::de::IgnoredAny;
+use tokio::runtime::{Builder, Runtime};
 use tower::ServiceExt;
 
 use crate::{Log, service, without_stage};
 
 /// Builds the routes from the environment, and serves them until Lambda stops the process.
 pub fn run(routes: impl FnOnce(&Settings) -> Result<Router, Error>) -> Result<(), Error> {
+    let (runtime, settings) = start()?;
+    let service = service(routes(&settings)?, Log::stdout(&settings)).map_request(without_stage);
+    runtime.block_on(lambda_runtime::run(Adapter::from(service).map_request(with_encoded_query)))
+}
+
+/// Builds a job's state from the environment, and runs the job on each event, whatever that holds.
+pub fn run_job<S, T: Serialize>(
+    state: impl FnOnce(&Settings) -> Result<S, Error>,
+    job: impl AsyncFn(&S, &Log) -> Result<T, Error>,
+) -> Result<(), Error> {
+    let (runtime, settings) = start()?;
+    let (state, log) = (state(&settings)?, Log::stdout(&settings));
+    runtime.block_on(lambda_runtime::run(service_fn(|_: LambdaEvent<IgnoredAny>| job(&state, &log))))
+}
+
+fn start() -> Result<(Runtime, Settings), Error> {
     // Below this level, libraries log requests with their headers and bodies.
     tracing_subscriber::fmt().json().with_max_level(tracing::Level::ERROR).try_init()?;
-    let settings = Settings::from_env();
-    let service = service(routes(&settings)?, Log::stdout(&settings)).map_request(without_stage);
-    let function = Adapter::from(service).map_request(with_encoded_query);
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(lambda_runtime::run(function))
+    Ok((Builder::new_current_thread().enable_all().build()?, Settings::from_env()))
 }
 
 /// `lambda_http::run` would panic on a query with a character that a URI cannot hold, and parses each event twice.

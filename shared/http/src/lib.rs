@@ -16,7 +16,7 @@ pub use bearer::bearer;
 pub use body::Limited;
 pub use code::Code;
 pub use gateway::without_stage;
-pub use lambda::run;
+pub use lambda::{run, run_job};
 pub use lambda_runtime::Error;
 pub use layer::{Service, method_not_allowed, service};
 pub use log::{Invoke, Log, Logged};

@@ -75,7 +75,7 @@ impl Logged {
         response
     }
 
-    fn counts(&self) -> Counts {
+    fn counts(&self) -> [Option<(&'static str, u64)>; 4] {
         let decision = self.decision.map(|decision| match decision {
             Decision::Allow => "Allowed",
             Decision::Block => "Blocked",
@@ -84,7 +84,7 @@ impl Logged {
             Decision::Advise => "Advised",
         });
         let unresolved = (self.error == Some(Code::SettlementPending)).then_some(Self::UNRESOLVED_SETTLEMENTS);
-        Counts([Some("Requests"), decision, unresolved, self.metric])
+        [Some("Requests"), decision, unresolved, self.metric].map(|name| name.zip(Some(1)))
     }
 }
 
@@ -110,11 +110,11 @@ pub(crate) struct Line<'a> {
 }
 
 #[derive(Serialize)]
-struct Measured<'a> {
+struct Measured<'a, L> {
     #[serde(flatten)]
-    line: &'a Line<'a>,
+    line: &'a L,
     #[serde(flatten)]
-    counts: Counts,
+    counts: Counts<'a>,
     #[serde(rename = "_aws")]
     metadata: Metadata<'a>,
 }
@@ -136,8 +136,17 @@ impl Log {
         self.emit(&Logged { fault: Some(fault), ..Logged::default() });
     }
 
+    /// Logs a run of a scheduled job. The line needs a `route`, under which its counts are published.
+    pub fn job<const N: usize>(&self, line: &impl Serialize, counts: [(&'static str, u64); N]) {
+        self.measure(line, Counts(&counts.map(Some)));
+    }
+
     pub(crate) fn write(&self, line: &Line<'_>) {
-        let (counts, now) = (line.logged.counts(), SystemClock.now().as_millis() as u64);
+        self.measure(line, Counts(&line.logged.counts()));
+    }
+
+    fn measure(&self, line: &impl Serialize, counts: Counts<'_>) {
+        let now = SystemClock.now().as_millis() as u64;
         self.emit(&Measured { line, counts, metadata: Metadata::new(&self.namespace, counts, now) });
     }
 

@@ -2,9 +2,9 @@
 
 use serde::{Serialize, Serializer};
 
-/// The names of the things that one request counts once.
+/// The things that one line counts, by name.
 #[derive(Clone, Copy)]
-pub(crate) struct Counts(pub [Option<&'static str>; 4]);
+pub(crate) struct Counts<'a>(pub &'a [Option<(&'static str, u64)>]);
 
 /// The `_aws` member, which says that the counts are metrics.
 #[derive(Serialize)]
@@ -20,7 +20,7 @@ struct Directive<'a> {
     namespace: &'a str,
     dimensions: [[&'static str; 1]; 1],
     #[serde(serialize_with = "definitions")]
-    metrics: Counts,
+    metrics: Counts<'a>,
 }
 
 #[derive(Serialize)]
@@ -30,25 +30,19 @@ struct Definition {
     unit: &'static str,
 }
 
-impl Counts {
-    fn names(self) -> impl Iterator<Item = &'static str> {
-        self.0.into_iter().flatten()
-    }
-}
-
-impl Serialize for Counts {
+impl Serialize for Counts<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.names().map(|name| (name, 1)))
+        serializer.collect_map(self.0.iter().flatten().copied())
     }
 }
 
 impl<'a> Metadata<'a> {
-    pub fn new(namespace: &'a str, metrics: Counts, unix_millis: u64) -> Self {
+    pub fn new(namespace: &'a str, metrics: Counts<'a>, unix_millis: u64) -> Self {
         let directive = Directive { namespace, dimensions: [["route"]], metrics };
         Self { timestamp: unix_millis, cloud_watch_metrics: [directive] }
     }
 }
 
-fn definitions<S: Serializer>(counts: &Counts, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(counts.names().map(|name| Definition { name, unit: "Count" }))
+fn definitions<S: Serializer>(counts: &Counts<'_>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(counts.0.iter().flatten().map(|&(name, _)| Definition { name, unit: "Count" }))
 }

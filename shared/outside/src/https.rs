@@ -42,6 +42,8 @@ fn client() -> Option<reqwest::Client> {
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .user_agent(concat!("agent-preflight/", env!("CARGO_PKG_VERSION")))
+        // A host that never answers would otherwise look like one that has the request and is slow.
+        .connect_timeout(Duration::from_secs(4))
         .redirect(reqwest::redirect::Policy::none())
         // Servers commonly drop a connection after a minute, and a write to a dead one has an unknown outcome.
         .pool_idle_timeout(Duration::from_secs(50))

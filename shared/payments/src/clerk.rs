@@ -127,7 +127,7 @@ impl<'a> Clerk<'a> {
                 let is_own = receipt::transaction(given).is_none_or(|named| Some(named) == transaction);
                 (stored.with_money(Money::Booked, now), is_own && !stored.shares_answer, Some(stored.clone()))
             }
-            _ => (stored.paid(receipt.into(), delivery, now), stored.pays_for(purchase.record.as_ref()), None),
+            _ => (stored.paid(receipt.into(), delivery, now), stored.pays_for(purchase.record.as_ref(), now), None),
         };
         let taken = (is_sale && earlier.is_none()).then(|| booked.as_purchase(delivery));
         let taken = taken.as_ref().map(|taken| Replacing(taken, &purchase.token));

@@ -186,14 +186,14 @@ impl Payment {
     }
 
     /// Whether this payment's money, having moved, is the first to pay for its purchase.
-    ///
-    /// A purchase outlasts a watched payment unless another payment has ended it, so a missing one counts as paid.
-    pub fn pays_for(&self, purchase: Option<&Purchase>) -> bool {
-        purchase.is_some_and(|purchase| match purchase.standing {
-            Standing::Free => true,
-            Standing::Held => purchase.request_hash == self.request_hash,
-            Standing::Paid => purchase.payment == self.key,
-        })
+    pub fn pays_for(&self, purchase: Option<&Purchase>, now: u64) -> bool {
+        match purchase {
+            Some(Purchase { standing: Standing::Free, .. }) => true,
+            Some(Purchase { standing: Standing::Held, request_hash, .. }) => *request_hash == self.request_hash,
+            Some(Purchase { standing: Standing::Paid, payment, .. }) => *payment == self.key,
+            // Either its claim never landed, or another payment paid for it over a day ago. Doubt favours the buyer.
+            None => !matches!(self.settlement, Settlement::Following { .. }) && now <= self.claimed_at + FINAL_SECONDS,
+        }
     }
 }
 

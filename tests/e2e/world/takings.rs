@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use preflight_engine::Amount;
+use preflight_http::Log;
+use preflight_outside::Outside;
+use preflight_payments::Collector;
 use serde_json::{Value, json};
 
 use super::client::{Answer, Instance};
+use super::wire::Wire;
 use super::{OPERATOR_KEY, World};
 
 impl Instance {
@@ -38,6 +42,15 @@ impl Instance {
 }
 
 impl World {
+    /// Runs the collector as its schedule does, and returns the line that it logs.
+    pub async fn scheduled_run(self: &Arc<Self>) -> Value {
+        let outside = Outside { transport: Arc::new(Wire::new(self.clone())), clock: self.clone() };
+        let round = Collector::new(&self.settings, &outside).unwrap().round().await.unwrap();
+        let log = self.log.clone();
+        preflight_collector::log_round(&round, &Log::new(&self.settings, move |line| log.lock().unwrap().extend(line)));
+        self.last_line()
+    }
+
     /// Runs the collector once, and returns the statuses of the sales if nothing is open and they equal the wallet.
     pub async fn audit(self: &Arc<Self>) -> Result<Vec<String>, String> {
         let instance = self.instance();

@@ -640,7 +640,7 @@ Resources:
   OwedBackAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A buyer paid twice in the last day. `preflight payments list` shows whom to repay.
+      AlarmDescription: A buyer paid twice in the last day. `preflight payments list --owed-back` shows whom to repay.
       Namespace: !Sub AgentPreflight/${AWS::StackName}
       MetricName: OwedBack
       Dimensions: [{Name: route, Value: collector}]

@@ -79,7 +79,7 @@ async fn one_that_lands_after_its_successor_is_owed_back_whoever_finds_it_and_ho
             assert_eq!(world.instance().pay(&refused).await.status, 200);
         }
         assert_eq!(world.audit().await.unwrap(), ["owed_back", "paid"]);
-        let owed = world.instance().payments("").await.into_iter().find(|it| it["status"] == "owed_back").unwrap();
+        let [owed] = &world.instance().payments("owed_back=true").await[..] else { panic!() };
         assert_eq!(owed["nonce"], authorization(&refused)["nonce"]);
     }
 }

@@ -74,6 +74,7 @@ def test_after_every_fault_and_a_crash_the_books_equal_the_balance(chain, seller
         payments(server, "collect")
         assert booked_units(server) == chain.balance(seller["PAY_TO"]) == 6 * PRICE
         assert sorted(payment["status"] for payment in listed(server, "list")) == ["owed_back"] + ["paid"] * 5
+        assert [owed["nonce"] for owed in listed(server, "list", "--owed-back")] == [nonce_of(bought["refuse"][0])]
         assert "owed back" in payments(server, "show", nonce_of(bought["refuse"][0]))
         assert "no sale" in payments(server, "show", nonce_of(bought["fail"][0]), status=2)
         late = http.post(server.url + DECIDE, json={**SEARCH, "stepId": "killed"}, headers=killed)

@@ -30,7 +30,9 @@ pub async fn every_five_minutes(settings: Settings, outside: Outside, log: Log) 
             }
         };
         if round.recently_owed_back > owed_back || round.collection.owed_back > 0 {
-            terminal::complain("a buyer has paid twice, and money is owed back: see `preflight payments list`");
+            terminal::complain(
+                "money is owed back to a buyer who paid twice: see `preflight payments list --owed-back`",
+            );
         }
         if round.collection != Collection::default() || round.recently_owed_back > 0 {
             preflight_collector::log_round(&round, &log);

@@ -11,7 +11,7 @@ const MAX_CURSOR_BYTES: usize = 256;
 /// A query is read as the object with the same fields, so that a fault in it is explained as one in a body is.
 pub(crate) fn selection(query: Option<&str>) -> Result<(Selection, Cursor), Problem> {
     let fields = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).map(|(name, text)| {
-        let literal = serde_json::from_str(&text).ok().filter(|_| name == "since" || name == "open");
+        let literal = serde_json::from_str(&text).ok().filter(|_| ["since", "open", "owed_back"].contains(&&*name));
         (name.into_owned(), literal.unwrap_or_else(|| text.into()))
     });
     let selection: Selection = envelope::read(Value::from(Map::from_iter(fields)).to_string().as_bytes())?;

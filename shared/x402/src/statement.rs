@@ -24,6 +24,8 @@ pub struct Selection {
     pub since: Option<u64>,
     /// Only those that are not in the books yet, and may still move money.
     pub open: Option<bool>,
+    /// Only those that are owed back, in the order in which they were found.
+    pub owed_back: Option<bool>,
     /// The `next_cursor` of the previous page.
     pub cursor: Option<String>,
 }

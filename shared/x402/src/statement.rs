@@ -42,9 +42,9 @@ pub enum Status {
     InFlight,
     /// The chain has not shown yet whether the money moved.
     Unknown,
-    /// We will not submit it. Until it expires, someone else still could.
+    /// We have not submitted it. Until it expires, someone else still could.
     Refused,
-    /// It shares another payment's answer, so we will not submit it. Until it expires, someone else still could.
+    /// It shares another payment's answer, so we have not submitted it. Until it expires, someone else still could.
     Following,
 }
 

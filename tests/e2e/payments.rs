@@ -271,6 +271,7 @@ async fn a_host_header_that_a_buyer_chose_lists_nothing() {
 async fn a_paid_body_is_judged_as_a_free_one_is() {
     let (paid, free) = (World::new(&[]), World::free());
     let body = proposal("rust").to_string();
+    let definition = r#""definition": {"inputSchema": {"properties": {"query": {"maximum": 1e30}}}}"#;
     let wide = |count: usize| edited(proposal("rust"), "/tool/request/query", vec![0; count]).to_string();
     for (body, status) in [
         (body.replace("\"rust\"", "[1e-2, -0.0, 18446744073709551615, -5, 1e300, null, true, \"\\u00e9\"]"), 200),
@@ -279,6 +280,7 @@ async fn a_paid_body_is_judged_as_a_free_one_is() {
         (body.replace("remainingUsd", "remainingUds"), 400),
         (body.replace("{\"remainingUsd\":1}", "[1]"), 400),
         (format!("{}{}", "[".repeat(200), "]".repeat(200)), 400),
+        (body.replace("\"request\"", &format!("{definition}, \"request\"")).replace("\"rust\"", &"9".repeat(30)), 200),
         (wide(9_980), 200),
         (wide(10_000), 400),
     ] {

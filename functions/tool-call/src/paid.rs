@@ -44,7 +44,7 @@ impl Shop {
                 return Ok(counted("invalid_payload", refusal));
             }
         };
-        let HashedProposal { request_hash, proposal } = HashedProposal::from_json(body, catalog)?;
+        let HashedProposal { request_hash, proposal } = HashedProposal::from_request(body, catalog)?;
         let verdict = proposal.map(|proposal| proposal.decide());
         let logged = verdict.as_ref().map(Logged::of).unwrap_or_default();
         let answer = verdict.map(|verdict| serde_json::to_string(&verdict).unwrap_or_default());

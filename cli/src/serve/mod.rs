@@ -1,6 +1,7 @@
 //! `preflight serve`: the Lambda functions' own routes on one port, over an embedded store.
 
 mod admission;
+mod collecting;
 mod connections;
 mod guard;
 mod log_writer;
@@ -59,6 +60,7 @@ pub fn routes(settings: &Settings, outside: &Outside) -> Result<Router> {
     Ok(Router::new()
         .merge(preflight_check_request::routes())
         .merge(preflight_tool_call::routes(settings, catalog.clone(), outside))
+        .merge(preflight_books::routes(settings, outside))
         .merge(preflight_usage_dump::routes())
         .merge(preflight_docs::routes(settings))
         .merge(guard::against_dns_rebinding(preflight_mcp::routes(catalog.clone()), settings))
@@ -88,6 +90,7 @@ impl ServeArgs {
         let service = preflight_http::service(routes(&settings, &outside)?, log.clone());
         let stop = connections::stop_signal()?;
         self.greet(listener.local_addr()?, &settings)?;
+        tokio::spawn(collecting::every_five_minutes(settings, outside, log.clone()));
         tokio::select! {
             () = store.sweep_expired(log.clone()) => {}
             () = connections::serve(listener, service, log, stop) => {}

@@ -1,5 +1,6 @@
 //! What every route shares, on Lambda and on the local server alike.
 
+mod bearer;
 mod body;
 mod code;
 mod gateway;
@@ -11,10 +12,11 @@ mod origin;
 mod reply;
 mod tariff;
 
+pub use bearer::bearer;
 pub use body::Limited;
 pub use code::Code;
 pub use gateway::without_stage;
-pub use lambda::run;
+pub use lambda::{run, run_job};
 pub use lambda_runtime::Error;
 pub use layer::{Service, method_not_allowed, service};
 pub use log::{Invoke, Log, Logged};

@@ -1,6 +1,7 @@
 //! Reads request bodies into typed envelopes, and explains the ones that do not fit.
 
 mod fields;
+mod unique;
 
 use std::borrow::Cow;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 pub use fields::{Count, Id, Seconds, present};
 pub(crate) use fields::{Object, object, objects, optional_object};
 pub use preflight_schema::Shape;
+pub(crate) use unique::Unique;
 
 pub use crate::amount::MAX_NUMBER;
 use crate::problem::{ErrorCode, Problem};

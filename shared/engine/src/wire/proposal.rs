@@ -54,7 +54,15 @@ impl Proposal {
             return Err(envelope::too_large());
         }
         let text = envelope::text(body)?;
-        let call: ToolCall = envelope::read_text(&text, ErrorCode::ValidationError)?;
+        Self::within_limits(body, &text, envelope::read_text(&text, ErrorCode::ValidationError)?, catalog)
+    }
+
+    pub(super) fn within_limits(
+        body: &[u8],
+        text: &str,
+        call: ToolCall,
+        catalog: &impl ToolCatalog,
+    ) -> Result<Self, Problem> {
         if call.history.len() > MAX_HISTORY {
             let message = format!("The history has more than {MAX_HISTORY} entries.");
             return Err(Problem::invalid("/history", message, "Drop the oldest entries."));
@@ -67,7 +75,7 @@ impl Proposal {
             let message = format!("The request is nested more than {MAX_LEVELS} levels deep.");
             return Err(Problem::invalid(REQUEST, message, "Send arguments with fewer levels of nesting."));
         }
-        Self::parsed_from(Some(&text), call, catalog)
+        Self::parsed_from(Some(text), call, catalog)
     }
 
     fn parsed_from(text: Option<&str>, call: ToolCall, catalog: &impl ToolCatalog) -> Result<Self, Problem> {

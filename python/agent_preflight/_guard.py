@@ -4,14 +4,14 @@ import functools
 import inspect
 import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal, SupportsFloat, TypedDict, TypeVar, cast, overload
 
 from ._copies import freeze, thaw
 from ._native import Core, Refusal, Reused, Ticket, Tool
-from ._steps import Refused, admit, admit_async
+from ._steps import Refused, admit, admit_async, settled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -111,10 +111,11 @@ class Guard:
             parameters = inspect.signature(function).parameters.values()
             positional = [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
             defaults = {it.name: it.default for it in parameters if it.default is not it.empty}
-            tool = self._core.function(name or getattr(function, "__name__", "tool"), keys, positional, defaults)
+            known_as = name or str(getattr(function, "__name__", "tool"))
+            tool = self._core.function(known_as, keys, positional, defaults)
             wrap = self._wrap_async if inspect.iscoroutinefunction(function) else self._wrap
             guarded = functools.wraps(function)(wrap(tool, function))
-            guarded.__dict__["_preflight_guard"] = self
+            guarded.__dict__["_preflight"] = (self, known_as)
             return cast(Function, guarded)
 
         return decorate if function is None else decorate(function)
@@ -130,6 +131,8 @@ class Guard:
                 return self._skip(step)
             try:
                 result = function(*args, **kwargs)
+                if step.is_write and hasattr(result, "__await__"):
+                    return _finish_later(step, result)
                 step.finish(result, freeze(result) if step.wants_result else None)
             except BaseException as error:
                 step.fail(error)
@@ -146,13 +149,7 @@ class Guard:
             step = await admit_async(tool, args, kwargs)
             if type(step) is not Ticket:
                 return self._skip(step)
-            try:
-                result = await function(*args, **kwargs)
-                step.finish(result, freeze(result) if step.wants_result else None)
-            except BaseException as error:
-                step.fail(error)
-                raise
-            return result
+            return await _await(step, lambda: function(*args, **kwargs))
 
         return guarded
 
@@ -162,3 +159,31 @@ class Guard:
         if self._returns_refusals:
             return step.message
         raise Refused(step.message, [step.reason], step.retry_after_seconds)
+
+
+async def _await(ticket: Ticket, start: Callable[[], Awaitable[Any]]) -> Any:
+    try:
+        result = await start()
+        ticket.finish(result, freeze(result) if ticket.wants_result else None)
+    except BaseException as error:
+        ticket.fail(error)
+        if isinstance(error, Exception):
+            await settled(ticket)
+        raise
+    await settled(ticket)
+    return result
+
+
+def _finish_later(ticket: Ticket, work: Any) -> Any:
+    """An async function under a plain decorator has only begun when that returns."""
+    if not hasattr(work, "add_done_callback"):
+        return _await(ticket, lambda: work)
+
+    def end(future: Any) -> None:
+        try:
+            ticket.finish(future.result(), None)
+        except BaseException as error:  # noqa: BLE001 - whoever awaits the future gets it
+            ticket.fail(error)
+
+    work.add_done_callback(end)
+    return work

@@ -24,12 +24,14 @@ class Core:
 
 @final
 class Tool:
+    def within(self, scope: int) -> Tool: ...
     def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Ticket | Reused | Refusal | Pending: ...
 
 @final
 class Ticket:
     wants_result: bool
     is_shared: bool
+    is_write: bool
     def finish(
         self, result: object, frozen: tuple[object, int] | None, is_error: bool = False, attachment: object = None
     ) -> str | None: ...
@@ -39,6 +41,7 @@ class Ticket:
 @final
 class Pending:
     future: Future[None]
+    timeout: float | None
     def resume(self) -> Ticket | Refusal | None: ...
     def cancel(self) -> None: ...
 

@@ -1,5 +1,6 @@
 """Takes a call to the point where it runs or is skipped, on a thread or in a task."""
 
+from concurrent.futures import wait
 from typing import Any
 
 from ._native import Pending, Refusal, Reused, Ticket, Tool
@@ -22,7 +23,7 @@ def admit(tool: Tool, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Ticket |
     step = tool.begin(args, kwargs)
     while type(step) is Pending:
         try:
-            step.future.result()
+            wait([step.future], step.timeout)
         except BaseException:
             step.cancel()
             raise
@@ -36,9 +37,17 @@ async def admit_async(tool: Tool, args: tuple[Any, ...], kwargs: dict[str, Any])
         import asyncio  # It takes longer to import than all the rest.
 
         try:
-            await asyncio.wrap_future(step.future)
+            await asyncio.wait([asyncio.wrap_future(step.future)], timeout=step.timeout)
         except BaseException:
             step.cancel()
             raise
         step = step.resume() or tool.begin(args, kwargs)
     return step
+
+
+async def settled(ticket: Ticket | None) -> None:
+    """A worker process can end without running any exit handler, so a call is not over until it is paid for."""
+    if ticket and ticket.is_shared:
+        import asyncio
+
+        await asyncio.to_thread(ticket.wait_for_settlement)

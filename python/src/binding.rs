@@ -15,7 +15,7 @@ pub struct Binding {
 pub struct Named {
     /// An object, with `null` for each argument that is not JSON.
     pub value: Value,
-    pub is_whole: bool,
+    pub unread: Vec<String>,
 }
 
 impl Binding {
@@ -27,28 +27,28 @@ impl Binding {
     }
 
     pub fn bind(&self, args: &Bound<'_, PyTuple>, kwargs: &Bound<'_, PyDict>) -> PyResult<Named> {
-        let (mut members, mut is_whole) = (Map::new(), true);
+        let (mut members, mut unread) = (Map::new(), Vec::new());
         self.each(args, kwargs, |name, argument| {
             let value = serde_json::to_value(Json::of(argument));
-            is_whole &= value.is_ok();
-            is_whole &= members.insert(name, value.unwrap_or_default()).is_none();
+            if value.is_err() || members.contains_key(&name) {
+                unread.push(name.clone());
+            }
+            members.insert(name, value.unwrap_or_default());
         })?;
         for (name, default) in &self.defaults {
             if !members.contains_key(name) {
                 members.insert(name.clone(), default.clone());
             }
         }
-        Ok(Named { value: members.into(), is_whole })
+        Ok(Named { value: members.into(), unread })
     }
 
-    /// The JSON that a person who approves the call reads, where an argument that is not JSON is its `repr`.
+    /// The JSON that a person who approves the call reads. It fails for an argument that has no value to show.
     pub fn describe(&self, args: &Bound<'_, PyTuple>, kwargs: &Bound<'_, PyDict>) -> PyResult<String> {
-        let mut members = self.defaults.clone();
-        self.each(args, kwargs, |name, argument| {
-            let value = serde_json::to_value(Json::of(argument.clone()));
-            members.insert(name, value.unwrap_or_else(|_| format!("{argument:?}").into()));
-        })?;
-        Ok(Value::from(members).to_string())
+        let (python, mut named) = (args.py(), Vec::new());
+        self.each(args, kwargs, |name, argument| named.push((name, argument)))?;
+        let defaults = Value::from(self.defaults.clone()).to_string();
+        python.import("agent_preflight._details")?.call_method1("describe", (named, defaults))?.extract()
     }
 
     fn each<'py>(

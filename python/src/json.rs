@@ -1,5 +1,6 @@
 //! Python values as JSON. Whatever JSON would not tell apart from another value is an error.
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use serde::ser::{Error, Serialize, Serializer};
@@ -47,7 +48,19 @@ impl Serialize for Json<'_> {
         } else if let Ok(items) = value.cast::<PyTuple>() {
             serializer.collect_seq(items.iter().map(child))
         } else {
-            Err(not_json())
+            child(fields_of_model(value).ok_or_else(not_json)?).serialize(serializer)
         }
     }
+}
+
+/// Frameworks hand a tool its JSON as Pydantic models. One with state outside its fields is more than that JSON.
+fn fields_of_model<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    let python = value.py();
+    let is_empty = |name| value.getattr(name).and_then(|state| state.is_truthy()).is_ok_and(|has_any| !has_any);
+    if !is_empty(intern!(python, "__pydantic_private__")) || !is_empty(intern!(python, "__pydantic_extra__")) {
+        return None;
+    }
+    let fields = value.getattr(intern!(python, "__dict__")).ok()?.cast::<PyDict>().ok()?.copy().ok()?;
+    fields.set_item("__class__", value.get_type().qualname().ok()?).ok()?;
+    Some(fields.into_any())
 }

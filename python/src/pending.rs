@@ -61,6 +61,12 @@ impl Pending {
         self.signal.0.clone_ref(python)
     }
 
+    /// For a joined call, the seconds after which it begins again whatever has happened.
+    #[getter]
+    fn timeout(&self) -> Option<f64> {
+        lock(&self.clearing).ticket.is_none().then_some(preflight_guard::LONGEST_JOIN.as_secs_f64())
+    }
+
     /// The next step, or nothing for a joined call, which begins again.
     fn resume(&self, python: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
         let Clearing { ticket, answer } = std::mem::take(&mut *lock(&self.clearing));

@@ -20,12 +20,15 @@ pub struct Ticket {
     wants_result: bool,
     #[pyo3(get)]
     is_shared: bool,
+    #[pyo3(get)]
+    is_write: bool,
 }
 
 impl Ticket {
     pub fn new(shared: Arc<Shared>, ticket: preflight_guard::Ticket, hold: Option<Hold>) -> Self {
-        let (wants_result, is_shared) = (ticket.wants_result(), hold.is_some());
-        Self { shared, running: Some((ticket, hold)).into(), wants_result, is_shared }
+        let (wants_result, is_shared, is_write) =
+            (ticket.wants_result(), hold.is_some(), !ticket.tool().is_read_only());
+        Self { shared, running: Some((ticket, hold)).into(), wants_result, is_shared, is_write }
     }
 
     fn book(&self, python: Python<'_>, reply: Reply<'_, Kept>) -> Option<String> {
@@ -93,9 +96,12 @@ fn text_of<'a>(value: &'a Bound<'_, PyAny>) -> Option<Cow<'a, str>> {
 /// The errors of HTTP libraries keep a named wait in their response, and not in their message.
 fn words_of(error: &Bound<'_, PyAny>) -> String {
     let headers = error.getattr("response").and_then(|response| response.getattr("headers"));
-    let wait =
-        headers.and_then(|headers| headers.get_item("retry-after")).map(|wait| format!("(Retry-After: {wait}) "));
+    let wait = headers.and_then(|headers| headers.get_item("retry-after")).map(|wait| format!("\nRetry-After: {wait}"));
     let (kind, message) = (error.get_type().name(), error.str());
     let [kind, message] = [kind, message].map(|text| text.map(|text| text.to_string()).unwrap_or_default());
-    format!("{kind}: {}{message}", wait.unwrap_or_default())
+    match wait {
+        // Only the start of an error is read, so the wait must come soon.
+        Ok(wait) => format!("{kind}: {}{wait}", &message[..message.floor_char_boundary(300)]),
+        Err(_) => format!("{kind}: {message}"),
+    }
 }

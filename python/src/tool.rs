@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use preflight_guard::{Input, Step};
+use preflight_guard::{Input, ReasonCode, Step};
 use preflight_shell::Reservation;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -19,20 +19,37 @@ use crate::ticket::Ticket;
 pub struct Tool {
     shared: Arc<Shared>,
     tool: preflight_guard::Tool,
-    binding: Binding,
+    binding: Arc<Binding>,
 }
 
 impl Tool {
     pub fn new(shared: Arc<Shared>, tool: preflight_guard::Tool, binding: Binding) -> Self {
-        Self { shared, tool, binding }
+        Self { shared, tool, binding: binding.into() }
+    }
+
+    fn refuse_unshown(&self, python: Python<'_>, ticket: preflight_guard::Ticket, fault: &PyErr) -> Refusal {
+        let reason = ReasonCode::ApprovalRequired;
+        self.shared.end(python, ticket.id(), |guard, _| guard.withdraw(ticket, Some(reason)));
+        let advice =
+            format!("It needs an approval, and its arguments cannot be shown: {}. Tell the user.", fault.value(python));
+        preflight_guard::Refusal::new(reason, advice).into()
     }
 }
 
 #[pymethods]
 impl Tool {
+    /// The same tool, with a history of its own for each scope.
+    fn within(&self, scope: i64) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            tool: self.tool.distinct(scope.cast_unsigned()),
+            binding: self.binding.clone(),
+        }
+    }
+
     fn begin(&self, args: &Bound<'_, PyTuple>, kwargs: &Bound<'_, PyDict>) -> PyResult<Py<PyAny>> {
-        let (python, Named { value, is_whole }) = (args.py(), self.binding.bind(args, kwargs)?);
-        let input = if is_whole { Input::Value(&value) } else { Input::Partial(&value) };
+        let (python, Named { value, unread }) = (args.py(), self.binding.bind(args, kwargs)?);
+        let input = if unread.is_empty() { Input::Value(&value) } else { Input::Partial(&value, &unread) };
         // A signal takes Python code to make, so a call that has to wait asks twice.
         let mut signal = None;
         loop {
@@ -49,8 +66,11 @@ impl Tool {
                     if ticket.needs_clearing()
                         && let Some(budget) = self.shared.budget() =>
                 {
-                    let details =
-                        if ticket.needs_approval() { self.binding.describe(args, kwargs)? } else { String::new() };
+                    let details = ticket.needs_approval().then(|| self.binding.describe(args, kwargs)).transpose();
+                    let details = match details {
+                        Ok(details) => details.unwrap_or_default(),
+                        Err(fault) => return self.refuse_unshown(python, ticket, &fault).into_py_any(python),
+                    };
                     let reservation = Reservation::new(&ticket, &details);
                     Pending::clearing(python, self.shared.clone(), ticket, &budget, reservation)?.into_py_any(python)
                 }

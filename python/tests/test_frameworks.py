@@ -4,17 +4,19 @@ import asyncio
 import json
 
 import agents
+import pydantic
 import pydantic_ai
 import pytest
 import strands
 from agents.testing import ScriptedModel, assistant_message, function_call
 from langchain.agents import create_agent
+from langchain.tools import ToolRuntime
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import StructuredTool, tool
 from pydantic_ai.models.function import FunctionModel
 
-from agent_preflight import Guard
+from agent_preflight import Guard, Refused
 from agent_preflight.langchain import PreflightMiddleware
 
 QUERIES = [{"query": "rust"}, {"query": "rust"}, {"query": "zig"}]
@@ -141,3 +143,37 @@ def test_the_middleware_guards_other_peoples_tools_and_adds_the_notes(is_async, 
     assert answer == "done" and read[0] == "found" and read[1].startswith("found\n\nPreflight: this result is reused")
     assert '"id" is required' in read[2] and read[3:5] == ["queued"] * 2 and "keeps giving the same result" in read[5]
     assert read[6] == "mine" and "$0 of the budget is left" in read[7] and "missing" in read[8]
+
+
+def test_a_tool_that_takes_a_context_shares_nothing_between_conversations(tmp_path):
+    (tmp_path / "policy.toml").write_text("[tools.orders]\nread_only = true\nreuse = '5m'")
+    middleware = PreflightMiddleware(Guard(policy=tmp_path / "policy.toml"))
+
+    @tool
+    def orders(runtime: ToolRuntime) -> str:
+        """Lists the user's orders."""
+        return f"orders of {runtime.state['messages'][0].id}"
+
+    (ann, again), (bob, _) = (run_langchain([orders], [("orders", {})] * 2, [middleware])[0] for _ in range(2))
+    assert again.startswith(f"{ann}\n\nPreflight: this result is reused") and ann not in bob
+
+
+def test_the_policy_binds_a_tool_that_is_renamed_or_not_known_yet(tmp_path):
+    (tmp_path / "policy.toml").write_text("tools.'refund_*'.approval = true")
+    guard = Guard(policy=tmp_path / "policy.toml")
+    renamed = tool("refund_order", description="Refunds.")(guard.tool(lambda: "refunded"))
+    read, _ = run_langchain([renamed], [("refund_order", {}), ("refund_later", {})], [PreflightMiddleware(guard)])
+    assert ["approval" in words for words in read] == [True, True]
+
+
+def test_a_write_with_a_model_for_its_argument_is_recognised():
+    class Mail(pydantic.BaseModel):
+        to: str
+
+    @Guard().tool
+    def send(mail):
+        raise TimeoutError
+
+    for to, error in [("ann", TimeoutError), ("bob", TimeoutError), ("ann", Refused)]:
+        with pytest.raises(error):
+            send(Mail(to=to))

@@ -199,3 +199,27 @@ def test_check_and_decide_give_the_services_answers():
     with pytest.raises(BadRequest, match="required") as raised:
         decide({})
     assert raised.value.error["code"] == "validation_error"
+
+
+def test_a_price_that_rests_on_an_argument_which_is_not_json_is_not_guessed():
+    extract = Guard(budget_usd=1).tool(capability="tavily.extract")(lambda urls, client: len(urls))
+    assert extract(["a"], object()) == 1 and "cannot be read" in refusal(extract, {"a"}, None).message
+
+
+@pytest.mark.parametrize("start", [lambda work: work, asyncio.ensure_future])
+def test_an_async_write_under_a_plain_decorator_lasts_until_it_is_done(start):
+    guard, store = Guard(), [0]
+
+    async def put(value):
+        await asyncio.sleep(0.01)
+        store[0] = value
+
+    write, read = guard.tool(lambda value: start(put(value))), guard.tool(**REUSED)(lambda: store[0])
+
+    async def agent():
+        writing = write(1)
+        before = read()
+        await writing
+        return [before, read(), read(), guard.report()["reuses"]]
+
+    assert asyncio.run(agent()) == [0, 1, 1, 1]

@@ -1,11 +1,14 @@
 import asyncio
 import multiprocessing
 import re
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
 
-from agent_preflight import Guard, Refused
+from agent_preflight import Guard
 from harness.processes import OPERATOR_KEY, free_port, preflight
 from harness.wallet import Wallet
 
@@ -31,7 +34,13 @@ def balance(operator, monkeypatch):
 
 
 def test_forked_processes_share_the_budget(balance):
-    buy = Guard(refusals="return").tool(price_usd=0.1)(lambda item: True)
+    @Guard(refusals="return").tool(price_usd=0.1)
+    async def order(item):
+        return True
+
+    def buy(item):
+        return asyncio.run(order(item))
+
     assert buy("first") and balance() == ("0.1", "0")
     fork = multiprocessing.get_context("fork")
     bought = fork.SimpleQueue()
@@ -60,15 +69,50 @@ def test_a_task_that_is_cancelled_before_it_runs_is_not_charged(balance):
     assert balance() == ("0.5", "0")
 
 
-def test_an_approval_is_for_the_arguments_that_the_person_saw(operator, balance):
-    refund = Guard().tool(approval=True)(lambda receipt: "refunded")
-    with pytest.raises(Refused) as asked:
-        refund(b"7")
-    params = {"approval_id": re.search(r"approve (\S+)`", asked.value.message)[1], "approve": True}
-    operator.invoke({"capability_id": "handover.approval.decide", "params": params})
-    with pytest.raises(Refused):
-        refund(b"8")
-    assert (asked.value.reasons, refund(b"7"), balance()) == (["APPROVAL_REQUIRED"], "refunded", ("0", "0"))
+@dataclass
+class Order:
+    amount: int
+
+
+@dataclass
+class RunContext:
+    secret: str
+
+
+def test_an_approval_is_for_the_values_that_the_person_saw_and_outlasts_the_guard(operator, balance):
+    def refund(order):
+        return Guard(refusals="return").tool(approval=True)(lambda context, order: "done")(RunContext("key"), order)
+
+    def handover(operation, **params):
+        return operator.invoke({"capability_id": f"handover.approval.{operation}", "params": params})["result"]
+
+    for _ in range(12):
+        asked = re.search(r"approve (\S+)`", refund(Order(5)))[1]
+        shown = next(it for it in handover("list")["approvals"] if it["approval_id"] == asked)
+        handover("decide", approval_id=asked, approve=True)
+        assert shown["params"]["details"] == {"order": {"amount": 5}}
+        assert "has to approve" in refund(Order(5000)) and refund(Order(5)) == "done"
+    assert "object has no value in JSON" in refund(object()) and balance() == ("0", "0")
+
+
+def test_a_hold_whose_answer_was_lost_is_given_back(operator, balance, monkeypatch):
+    statuses = iter([504] * 4)
+
+    class Gateway(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body, key = self.rfile.read(int(self.headers["content-length"])), self.headers["authorization"]
+            answer = httpx.post(operator.url + self.path, content=body, headers={"authorization": key})
+            self.send_response(status := next(statuses, answer.status_code))
+            self.end_headers()
+            self.wfile.write(b"" if status == 504 else answer.content)
+
+    with HTTPServer(("127.0.0.1", 0), Gateway) as gateway:
+        threading.Thread(target=gateway.serve_forever, daemon=True).start()
+        monkeypatch.setenv("PREFLIGHT_URL", f"http://127.0.0.1:{gateway.server_port}")
+        buy = Guard(refusals="return").tool(price_usd=1)(lambda: "bought")
+        assert "cannot be reached" in buy() and balance() == ("0", "1")
+        assert (buy(), balance()) == ("bought", ("1", "0"))
+        gateway.shutdown()
 
 
 def test_without_the_service_a_free_call_still_runs(monkeypatch):

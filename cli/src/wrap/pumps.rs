@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use preflight_guard::Totals;
 use preflight_shell::{Log, SharedBudget};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 
 use super::outlet::{Outlet, lock};
 use super::process::Event;
@@ -60,6 +62,13 @@ impl Pumps {
             events,
             start: Instant::now(),
         });
+        let (watched, events) = (input.try_clone()?, pumps.events.clone());
+        // The thread below cannot see the end of input while it waits for a server that has stopped reading.
+        thread::spawn(move || {
+            let hang_up = &mut [PollFd::new(&watched, PollFlags::HUP)];
+            _ = retry_on_intr(|| poll(hang_up, None));
+            hang_up[0].revents().contains(PollFlags::HUP).then(|| events.send(Event::ClientGone))
+        });
         let this = pumps.clone();
         thread::spawn(move || {
             lines(input).for_each(|line| this.act(Source::Client, |state, now| state.relay.hear_client(line, now)));
@@ -75,7 +84,8 @@ impl Pumps {
     }
 
     pub fn awaits_answers(&self) -> bool {
-        lock(&self.state).relay.awaits_answers()
+        let state = lock(&self.state);
+        !state.has_input_ended || state.relay.awaits_answers()
     }
 
     /// Answers what the server has left unanswered, and settles with the shared budget.

@@ -58,9 +58,10 @@ fn bad_options_are_named_before_anything_starts() {
 
 #[test]
 fn a_crash_leaves_no_call_waiting_and_no_process_behind() {
-    let (mut relay, mut client, ids) = family("read a; read b; kill -s KILL $$");
+    let (mut relay, mut client, ids) = family("read a; read b; printf torn; kill -s KILL $$");
     client.send(call(1, "write", json!({})));
     client.send(request("two", "ping", json!({})));
+    assert_eq!(client.bytes(), b"torn");
     let mut answers =
         [client.next(), client.next()].map(|answer| format!("{} {}", answer["id"], answer["error"]["code"]));
     answers.sort();
@@ -80,11 +81,15 @@ fn a_crash_answers_the_joined_calls_too() {
 #[test]
 fn no_process_outlives_the_end_of_input_or_a_signal() {
     std::thread::scope(|scope| {
-        for ending in ["input", "TERM", "HUP"] {
+        for ending in ["input", "unread input", "TERM", "HUP"] {
             scope.spawn(move || {
                 let (mut relay, mut client, ids) = family("wait");
                 match ending {
                     "input" => client.close(),
+                    "unread input" => {
+                        client.send("x".repeat(100_000));
+                        client.close();
+                    }
                     name => assert!(signal(name, &relay.id().to_string())),
                 }
                 relay.wait().unwrap();

@@ -122,7 +122,10 @@ fn invoke() -> Value {
         ("401", "The token is missing, wrong, replaced or revoked."),
         ("403", "This token may not do this."),
         ("404", "There is no such capability, version, budget, hold or approval."),
-        ("409", "A dry run, an approval or more budget is needed, too many approvals wait, or a key or a hold is already used."),
+        (
+            "409",
+            "A dry run, an approval or more budget is needed, too many approvals wait, or a key or a hold is already used.",
+        ),
         ("503", "The store or the server is busy, or invoke is closed on this deployment."),
     ];
     let summary = "Clear a call against a budget, or run a wallet or handover operation";

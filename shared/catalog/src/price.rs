@@ -104,6 +104,11 @@ impl Price {
         Some(Amount::from_nanos(units.nanos() * amount.0.nanos() / 1_000_000_000))
     }
 
+    /// Whether the cost depends on the parameter with this name.
+    pub fn depends_on(&self, name: &str) -> bool {
+        self.pointers().any(|pointer| pointer.split('/').nth(1) == Some(name))
+    }
+
     /// The JSON Pointers of the parameters that it reads.
     pub(crate) fn pointers(&self) -> impl Iterator<Item = &str> {
         let pointers = self.terms.iter().flat_map(|term| {

@@ -1,7 +1,7 @@
 //! How a call to the service fails.
 
 use preflight_engine::Problem;
-use preflight_outside::NoRandomness;
+use preflight_outside::{NoRandomness, Unreachable};
 
 /// Why the service gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +37,11 @@ pub enum ClientError {
 }
 
 impl ClientError {
+    /// Whether the service was not even reached, so that nothing can have been done.
+    pub fn was_never_sent(&self) -> bool {
+        matches!(self, Self::Unreachable { reason, .. } if *reason == Unreachable::NO_CONNECTION.0)
+    }
+
     /// Whether the same request may succeed a moment later. A gateway answers these statuses by itself.
     pub fn is_transient(&self) -> bool {
         match self {

@@ -28,6 +28,11 @@ impl Reserve {
         self
     }
 
+    /// The same call under a key of the caller's own. Calls with one key and equal params share their approval.
+    pub fn with_key(self, idempotency_key: String) -> Self {
+        Self { idempotency_key, ..self }
+    }
+
     /// The same call, with the id that its `approval_required` refusal gave.
     pub fn with_approval(self, approval_id: &str) -> Self {
         Self { approval_id: Some(approval_id.to_owned()), ..self }

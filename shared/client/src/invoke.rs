@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Method, Request, Uri};
 use preflight_engine::ErrorBody;
-use preflight_outside::{Https, Transport, Unreachable, is_loopback, random_hex};
+use preflight_outside::{Https, Transport, is_loopback, random_hex};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -89,7 +89,7 @@ impl Client {
     pub(crate) async fn call<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T, ClientError> {
         let mut answer = self.send(call).await;
         // Nothing was sent, and a service that is not there is better reported at once.
-        if matches!(answer, Err(ClientError::Unreachable { reason, .. }) if reason == Unreachable::NO_CONNECTION.0) {
+        if answer.as_ref().is_err_and(ClientError::was_never_sent) {
             return answer;
         }
         for pause in PAUSES_MS {
@@ -97,7 +97,11 @@ impl Client {
                 break;
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(pause / 2..=pause))).await;
-            answer = self.send(call).await;
+            // The error that stands has to say that an earlier try may have arrived.
+            match self.send(call).await {
+                Err(error) if error.was_never_sent() => {}
+                later => answer = later,
+            }
         }
         answer
     }

@@ -3,7 +3,7 @@
 use preflight_engine::Amount;
 
 use crate::digest;
-use crate::meaning::Failure;
+use crate::meaning::{Failure, may_be_error};
 use crate::reply::Reply;
 use crate::tool::Call;
 
@@ -16,9 +16,12 @@ pub(crate) struct Ending<Kept> {
 
 impl<Kept> Ending<Kept> {
     pub fn of(reply: Reply<'_, Kept>, call: &Call) -> Self {
-        // A file that a free tool has read may well start with "Error:".
-        let is_believed = reply.is_error || call.is_priced() || call.tool.0.is_declared_write;
-        let failure = reply.error_text().map(|error| if is_believed { Failure::read(error) } else { Failure::Other });
+        // A file that a free tool has read may well start with "Error:", but it is seldom one line.
+        let is_believed = |error: &str| {
+            let may_be_write = call.is_write() && !error.trim().contains('\n');
+            reply.is_error || call.is_priced() || call.tool.0.is_declared_write || may_be_write
+        };
+        let failure = reply.error_text().map(|it| if is_believed(it) { Failure::read(it) } else { Failure::Other });
         let price = call.tool.0.settings.price.as_ref();
         let cost = match price.zip(reply.text).and_then(|(price, text)| price.reported_in(text)) {
             Some(reported) => reported,
@@ -26,7 +29,9 @@ impl<Kept> Ending<Kept> {
             None => call.quote.usual,
         };
         let digest = reply.text.map(|text| digest::of(text) ^ digest::of(reply.attachment).rotate_left(1));
-        Self { failure, digest, cost, kept: reply.kept.filter(|_| call.reuse_seconds().is_some() && failure.is_none()) }
+        let is_reusable =
+            || call.reuse_seconds().is_some() && failure.is_none() && !reply.text.is_some_and(may_be_error);
+        Self { failure, digest, cost, kept: reply.kept.filter(|_| is_reusable()) }
     }
 
     pub fn unanswered(call: &Call) -> Self {

@@ -16,7 +16,7 @@ use crate::policy::{Policy, Settings};
 use crate::refusals::{BEFORE_REUSE, BEFORE_RUNNING, Moment};
 use crate::reply::Reply;
 use crate::running::Traffic;
-use crate::step::{Abandoned, CallId, Paused, Receipt, Refusal, Reused, Step, Ticket};
+use crate::step::{Abandoned, CallId, LONGEST_JOIN, Paused, Receipt, Refusal, Reused, Step, Ticket};
 use crate::tool::{Call, Input, Tool};
 
 /// The history of one agent's calls. `Kept` is the form in which its shell hands out a result again.
@@ -194,7 +194,7 @@ impl<Kept: Clone> Guard<Kept> {
             if let Some(running) = it.running.as_ref().filter(|_| is_steady)
                 && let Some(leader) = running.latest
                 && !others.void(running.began)
-                && now - running.began <= ttl.min(LAPSE_SECONDS)
+                && now - running.began <= ttl.min(LONGEST_JOIN.as_secs_f64())
             {
                 return Plan::Join(leader);
             }

@@ -18,7 +18,7 @@ const OF_AN_ERROR: [&str; 8] = [
 ];
 const OF_A_RATE_LIMIT: [&str; 6] =
     ["rate limit", "rate-limit", "rate_limit", "ratelimit", "too many requests", "throttl"];
-const OF_THE_ACCOUNT: [&str; 12] = [
+const OF_THE_ACCOUNT: [&str; 17] = [
     "unauthorized",
     "authenticationerror",
     "invalid api key",
@@ -27,7 +27,12 @@ const OF_THE_ACCOUNT: [&str; 12] = [
     "api key is invalid",
     "invalid token",
     "subscription_token_invalid",
-    "quota",
+    "quota exceeded",
+    "quota_exceeded",
+    "quota limit",
+    "out of quota",
+    "insufficient_quota",
+    "your current quota",
     "insufficient credits",
     "payment required",
     "usage limit",
@@ -51,17 +56,21 @@ const OF_A_LOST_ANSWER: [&str; 14] = [
 /// These are also in errors about a parameter named `timeout`, or about a connection that was never made.
 const OF_A_LIKELY_LOST_ANSWER: [&str; 5] =
     ["timeout", "connectionerror", "connectionaborted", "brokenpipe", "readerror"];
-const OF_A_REFUSAL: [&str; 9] = [
-    "invalid argument",
+const OF_BAD_ARGUMENTS: [&str; 8] = [
+    "invalid arguments",
     "invalid param",
-    "invalid request",
-    "invalid input",
+    "invalid_request_error",
     "input validation",
     "parameter validation",
     "unknown tool",
-    "econnrefused",
-    "connection refused",
+    "is not a valid tool",
+    "error invoking tool",
 ];
+const OF_NO_CONNECTION: [&str; 2] = ["econnrefused", "connection refused"];
+/// A command has run to its end, and the rest is whatever it printed.
+const OF_AN_EXIT: [&str; 5] = ["exit code", "exit status", "command failed", "command exited", "process exited"];
+/// The status is that of something which the provider fetched, and charges for.
+const OF_A_THIRD_PARTY: [&str; 3] = ["page", "site", "target"];
 /// The value may be the caller's, or one that was paid for.
 const OF_A_BAD_VALUE: [&str; 2] = ["validation", "must be"];
 const OF_A_WAIT: [&str; 8] =
@@ -85,24 +94,27 @@ pub(crate) enum Failure {
 impl Failure {
     pub fn read(error: &str) -> Self {
         let text = error[..error.floor_char_boundary(READ_BYTES)].trim_start().to_ascii_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        let status = http_status(&text);
-        if text.starts_with("exit code") {
-            // A command ran to its end, and the rest is whatever it printed.
+        let cause = Some(cause(&text)).filter(|cause| !has_word(cause, &OF_A_THIRD_PARTY)).unwrap_or_default();
+        let says = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+        let status = http_status(cause);
+        if OF_AN_EXIT.iter().any(|sign| text.starts_with(sign)) {
             if text.contains("command timed out") { Self::Unknown } else { Self::Other }
-        } else if says(&OF_A_LOST_ANSWER) || matches!(status, Some(408 | 502 | 504 | 524)) {
+        } else if says(&text, &OF_A_LOST_ANSWER) || matches!(status, Some(408 | 502 | 504 | 524)) {
             Self::Unknown
         } else if let Some(seconds) = wait(&text)
-            && (says(&OF_A_RATE_LIMIT) || text.contains("quota") || matches!(status, Some(429 | 503)))
+            && (says(cause, &OF_A_RATE_LIMIT) || cause.contains("quota") || matches!(status, Some(429 | 503)))
         {
             Self::RateLimit(Some(seconds))
-        } else if says(&OF_THE_ACCOUNT) || matches!(status, Some(401 | 402)) {
+        } else if says(cause, &OF_THE_ACCOUNT) || matches!(status, Some(401 | 402)) {
             Self::Account
-        } else if says(&OF_A_RATE_LIMIT) || status == Some(429) {
+        } else if says(cause, &OF_A_RATE_LIMIT) || status == Some(429) {
             Self::RateLimit(None)
-        } else if says(&OF_A_REFUSAL) || matches!(status, Some(400 | 422)) {
+        } else if says(cause, &OF_BAD_ARGUMENTS) || says(&text, &OF_NO_CONNECTION) || matches!(status, Some(400 | 422))
+        {
             Self::Refused
-        } else if says(&OF_A_LIKELY_LOST_ANSWER) && !says(&OF_A_BAD_VALUE) {
+        } else if words(&text).any(|word| !word.contains('_') && says(word, &OF_A_LIKELY_LOST_ANSWER))
+            && !says(&text, &OF_A_BAD_VALUE)
+        {
             Self::Unknown
         } else {
             Self::Other
@@ -137,10 +149,53 @@ pub fn looks_like_error(result: &str) -> bool {
         })
 }
 
+/// Whether a result may be an error, on weaker signs. All that follows from it is that the result is not kept.
+pub(crate) fn may_be_error(result: &str) -> bool {
+    let start = result[..result.floor_char_boundary(READ_BYTES)].trim_start();
+    let is_any = |word: &str, signs: &[&str]| signs.iter().any(|sign| word.eq_ignore_ascii_case(sign));
+    if !start.starts_with('{') {
+        let opening = start.split([':', '.', '\n']).next().unwrap_or_default();
+        return words(opening).take(6).any(|word| is_any(word, &["error", "failed", "failure", "exception", "unable"]));
+    }
+    let marks = ["errors", "error", "failed", "false"];
+    words(start).any(|word| is_any(word, &marks))
+        && serde_json::from_str(result).is_ok_and(|result: Value| {
+            result["errors"].as_array().is_some_and(|errors| !errors.is_empty())
+                || result["ok"] == false
+                || result["status"].as_str().is_some_and(|status| is_any(status, &marks))
+        })
+}
+
+/// The start of an error, up to the end of its first clause that does more than announce one.
+/// What follows is often the caller's own text, or a page's.
+fn cause(text: &str) -> &str {
+    let mut end = 0;
+    for clause in text.lines().next().unwrap_or_default().split_inclusive(": ") {
+        if clause.contains("{\"") || clause.contains("{'") || clause == "{" {
+            // The provider's own answer, in JSON.
+            return text;
+        }
+        end += clause.len();
+        let is_announcement = clause.contains("error") || clause.contains("exception") || clause.ends_with("failed: ");
+        if !is_announcement {
+            break;
+        }
+    }
+    &text[..end]
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+fn has_word(text: &str, signs: &[&str]) -> bool {
+    words(text).any(|word| signs.contains(&word))
+}
+
 /// A number counts as a status only where one is announced, and not in "line 429".
 fn http_status(text: &str) -> Option<u16> {
     let mut before = "status";
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).find_map(|word| {
+    words(text).find_map(|word| {
         let is_announced = ["status", "code", "http", "error", "returned"].iter().any(|sign| before.ends_with(sign));
         before = word;
         word.parse().ok().filter(|status| is_announced && (400..600).contains(status))

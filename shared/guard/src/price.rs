@@ -31,21 +31,30 @@ pub(crate) struct Quote {
     /// Charged when its result states no cost.
     pub usual: Amount,
     /// It costs something, and no budget can be kept if it runs.
-    pub is_unknown: bool,
+    pub unknown: Option<Unknown>,
     pub needs_approval: bool,
 }
 
+/// Why a call's price is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unknown {
+    Tool,
+    Arguments,
+}
+
 impl Price {
-    /// `arguments` are absent if they could not be read.
-    pub fn quote(&self, arguments: Option<&Value>, adapter: Option<&Adapter>) -> Quote {
+    /// `arguments` are absent if they could not be read, and those in `unread` have `null` in their place.
+    pub fn quote(&self, arguments: Option<&Value>, unread: &[String], adapter: Option<&Adapter>) -> Quote {
         match self {
             Self::Flat(price) => Quote { most: *price, usual: *price, ..Quote::default() },
-            Self::Unknown => Quote { is_unknown: true, ..Quote::default() },
+            Self::Unknown => Quote { unknown: Some(Unknown::Tool), ..Quote::default() },
             Self::Catalog(capability) => {
                 let adapted = adapter.zip(arguments).and_then(|(adapter, arguments)| adapter.apply(arguments));
                 let quote = capability.quote(adapted.as_ref().or(arguments).unwrap_or(&Value::Null));
                 let (most, usual) = quote.map(|it| (it.cost.amount_max.0, it.without_assumptions)).unwrap_or_default();
-                Quote { most, usual, is_unknown: arguments.is_none(), needs_approval: capability.needs_approval(most) }
+                let matters = |name: &String| capability.price.as_ref().is_some_and(|price| price.depends_on(name));
+                let unknown = (arguments.is_none() || unread.iter().any(matters)).then_some(Unknown::Arguments);
+                Quote { most, usual, unknown, needs_approval: capability.needs_approval(most) }
             }
         }
     }

@@ -6,6 +6,7 @@ use preflight_engine::{Amount, Arguments, ReasonCode};
 use crate::memory::Served;
 use crate::pauses::{Pauses, back_off};
 use crate::policy::Policy;
+use crate::price::Unknown;
 use crate::running::Running;
 use crate::step::Refusal;
 use crate::tool::Call;
@@ -109,9 +110,14 @@ fn approval_without_service(it: &mut Moment<'_>) -> Option<Refusal> {
 }
 
 fn unknown_price(it: &mut Moment<'_>) -> Option<Refusal> {
-    let advice = "It costs money, and the budget cannot be kept because its price is not known. \
-        Use another tool, or ask the user to give this one a price_usd in the policy.";
-    (it.call.quote.is_unknown && it.policy.has_budget()).then(|| Refusal::new(ReasonCode::BudgetExceeded, advice))
+    let advice = match it.call.quote.unknown.filter(|_| it.policy.has_budget())? {
+        Unknown::Tool => {
+            "It costs money, and the budget cannot be kept because its price is not known. \
+             Use another tool, or ask the user to give this one a price_usd in the policy."
+        }
+        Unknown::Arguments => "Its price depends on arguments that cannot be read. Send them as plain, valid JSON.",
+    };
+    Some(Refusal::new(ReasonCode::BudgetExceeded, advice))
 }
 
 fn budget(it: &mut Moment<'_>) -> Option<Refusal> {

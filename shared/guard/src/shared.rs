@@ -13,7 +13,7 @@ use crate::books::Totals;
 use crate::guard::Guard;
 use crate::policy::{Policy, Settings};
 use crate::reply::Reply;
-use crate::step::{Refusal, Step, Ticket};
+use crate::step::{LONGEST_JOIN, Refusal, Step, Ticket};
 use crate::tool::{Input, Tool};
 
 type Kept = Arc<dyn Any + Send + Sync>;
@@ -79,7 +79,9 @@ impl SharedGuard {
         let ticket = loop {
             match guard.begin(tool, input, self.now()) {
                 Step::Run(ticket) => break ticket,
-                Step::Join(_) => guard = self.call_ended.wait(guard).unwrap_or_else(PoisonError::into_inner),
+                Step::Join(_) => {
+                    guard = self.call_ended.wait_timeout(guard, LONGEST_JOIN).unwrap_or_else(PoisonError::into_inner).0
+                }
                 Step::Refuse(refusal) => return Err(refusal),
                 Step::Reuse(reused) => match reused.result.downcast_ref::<T>() {
                     Some(result) => {

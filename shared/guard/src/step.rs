@@ -6,13 +6,16 @@ use preflight_engine::{Amount, Arguments, ReasonCode};
 
 use crate::tool::{Call, Input, Tool};
 
+/// A call that has run for longer may be stuck, and is no longer joined.
+pub const LONGEST_JOIN: Duration = Duration::from_secs(30);
+
 /// What to do with a call.
 #[derive(Debug)]
 #[must_use]
 pub enum Step<Kept> {
     /// Make it, and hand the ticket back when it ends.
     Run(Ticket),
-    /// The same reusable call is running. When its ticket has been handed back, begin this one again.
+    /// The same reusable call is running. Begin this one again when its ticket is back, or after [`LONGEST_JOIN`].
     Join(CallId),
     /// Answer with this earlier result.
     Reuse(Reused<Kept>),

@@ -38,9 +38,10 @@ pub enum Input<'a> {
     Value(&'a Value),
     /// A JSON value and the text that it was parsed from, where its numbers have every digit.
     Parsed(&'a Value, &'a str),
-    /// The part of them that is JSON. The call is not judged, but it is charged, and a write still voids reads.
-    Partial(&'a Value),
-    /// Nothing that can be read. It is as `Partial`, except that a price which depends on it is unknown.
+    /// The part of them that is JSON, and the names of the rest.
+    /// The call is not judged, but it is charged, and a write still voids reads.
+    Partial(&'a Value, &'a [String]),
+    /// Nothing that can be read.
     Opaque,
 }
 
@@ -104,7 +105,7 @@ impl Tool {
     /// The same tool, with a history apart from that of others which have its name but another `serial`.
     #[must_use]
     pub fn distinct(&self, serial: u64) -> Self {
-        Self(Arc::new(Traits { identity: format!("{}\0{serial}", self.name()), ..Traits::clone(&self.0) }))
+        Self(Arc::new(Traits { identity: format!("{}\0{serial}", self.0.identity), ..Traits::clone(&self.0) }))
     }
 
     /// Why one of its settings has no effect, if one has none.
@@ -121,8 +122,10 @@ impl Tool {
         let (value, text) = match input {
             Input::Value(value) => (value, None),
             Input::Parsed(value, text) => (value, Some(text)),
-            Input::Partial(value) => return self.call(None, Arguments::Unchecked(Vec::new()), Some(value)),
-            Input::Opaque => return self.call(None, Arguments::Unchecked(Vec::new()), None),
+            Input::Partial(value, unread) => {
+                return self.call(None, Arguments::Unchecked(Vec::new()), Some(value), unread);
+            }
+            Input::Opaque => return self.call(None, Arguments::Unchecked(Vec::new()), None, &[]),
         };
         let document = Document::parsed_from(text, value, "");
         let (arguments, filled) = match &self.0.schema {
@@ -140,12 +143,12 @@ impl Tool {
             Arguments::Invalid(faults) if self.0.settings.advisory_schema == Some(true) => Arguments::Doubtful(faults),
             _ => arguments,
         };
-        self.call(key, arguments, Some(filled))
+        self.call(key, arguments, Some(filled), &[])
     }
 
-    fn call(&self, key: Option<Key>, arguments: Arguments, value: Option<&Value>) -> Call {
+    fn call(&self, key: Option<Key>, arguments: Arguments, value: Option<&Value>, unread: &[String]) -> Call {
         let Settings { price, adapter, .. } = &self.0.settings;
-        let mut quote = price.as_ref().map(|price| price.quote(value, adapter.as_deref())).unwrap_or_default();
+        let mut quote = price.as_ref().map(|price| price.quote(value, unread, adapter.as_deref())).unwrap_or_default();
         quote.needs_approval |= self.0.settings.approval == Some(true);
         Call { tool: self.clone(), key, arguments, quote }
     }
@@ -153,7 +156,7 @@ impl Tool {
 
 impl Call {
     pub fn is_priced(&self) -> bool {
-        self.quote.most > Amount::ZERO || self.quote.is_unknown
+        self.quote.most > Amount::ZERO || self.quote.unknown.is_some()
     }
 
     pub fn is_write(&self) -> bool {

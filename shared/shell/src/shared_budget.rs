@@ -1,6 +1,5 @@
 //! A budget on a running service: a call is reserved before it runs, and settled after.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use preflight_catalog::{Currency, Decimal, Taken};
@@ -16,7 +15,7 @@ use tokio_util::task::TaskTracker;
 const MAX_LABEL_CHARS: usize = 200;
 /// Even with every byte escaped, this leaves a request within the service's limit.
 const MAX_DETAILS_BYTES: usize = 30_000;
-const MAX_REMEMBERED_APPROVALS: usize = 1_000;
+const MAX_APPROVAL_SERIES: u32 = 100;
 
 /// Calls the service from a thread of its own, so that no call waits for another's request.
 pub struct SharedBudget {
@@ -45,13 +44,13 @@ struct Service {
     sending: tokio::sync::Mutex<()>,
     /// Settlements that the service did not get. Until it does, their holds stay taken.
     unsent: Mutex<Vec<Settlement>>,
-    /// For a call that was asked about, the approval to name when it comes again.
-    approvals: Mutex<HashMap<String, String>>,
 }
 
-struct Settlement {
-    hold: Hold,
-    cost: Option<Amount>,
+enum Settlement {
+    /// Without a cost, the hold is given back.
+    Ended { hold: Hold, cost: Option<Amount> },
+    /// A reservation that may have taken a hold for a call that never ran. Sending it again finds out which.
+    Unanswered(Reserve),
 }
 
 impl Reservation {
@@ -69,7 +68,6 @@ impl SharedBudget {
             client: if let Some(agent) = agent { client.as_agent(label(agent)) } else { client },
             sending: Default::default(),
             unsent: Mutex::default(),
-            approvals: Mutex::default(),
         };
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let tasks = TaskTracker::new();
@@ -95,7 +93,7 @@ impl SharedBudget {
         let task = async move {
             let answer = service.reserve(reservation).await.map_err(refusal);
             if let Some(hold) = tokio::task::block_in_place(|| then(answer)) {
-                lock(&service.unsent).push(Settlement { hold, cost: None });
+                lock(&service.unsent).push(Settlement::Ended { hold, cost: None });
                 service.send_settlements().await;
             }
         };
@@ -104,7 +102,7 @@ impl SharedBudget {
 
     /// Charges a hold at its call's cost, or gives it back if there is none. It does not wait for the service.
     pub fn settle(&self, hold: Hold, cost: Option<Amount>) {
-        lock(&self.service.unsent).push(Settlement { hold, cost });
+        lock(&self.service.unsent).push(Settlement::Ended { hold, cost });
         let service = self.service.clone();
         self.tasks.spawn_on(async move { service.send_settlements().await }, self.runtime.handle());
     }
@@ -114,50 +112,49 @@ impl SharedBudget {
         self.runtime.block_on(self.service.send_settlements());
     }
 
-    /// Waits until the service has answered everything. The warning names the holds that are left open.
+    /// Waits until the service has answered everything. The warning tells of holds that are left open.
     pub fn flush(&self) -> Option<String> {
         self.runtime.block_on(self.tasks.wait());
         self.send_settlements();
-        let open: Vec<_> = lock(&self.service.unsent).iter().map(|settlement| settlement.hold.0.clone()).collect();
-        let advice = "`preflight budget holds` lists them, to commit or release";
-        (!open.is_empty())
-            .then(|| format!("the service did not answer, so holds stay open: {}. {advice}", open.join(", ")))
+        let (open, advice) = (lock(&self.service.unsent).len(), "See `preflight budget holds`");
+        (open > 0).then(|| format!("the service did not answer, so up to {open} of its holds stay open. {advice}"))
     }
 }
 
 impl Service {
     async fn reserve(&self, Reservation { tool, amount, details }: Reservation) -> Result<Hold, ClientError> {
         let mut request = Reserve::new(usd(amount), &tool)?;
-        let call = details.as_ref().map(|details| canonical::hash(&json!([tool, details])));
-        if let Some((details, call)) = details.zip(call.as_ref()) {
+        if let Some(details) = details {
             request = request.needing_approval(details);
-            if let Some(approval) = lock(&self.approvals).get(call) {
-                request = request.with_approval(approval);
-            }
+            let approval = self.approval_for(&request).await?;
+            request = request.with_approval(&approval);
         }
         let mut answer = self.client.reserve(&request).await;
-        if matches!(&answer, Err(ClientError::Refused(problem)) if problem.code == "budget_exceeded") {
+        if is_refused_as(&answer, "budget_exceeded") {
             // This guard's own earlier calls may be about to give money back.
             self.send_settlements().await;
             answer = self.client.reserve(&request).await;
         }
-        if let Some(call) = call {
-            self.remember_approval(call, &answer);
+        if answer.as_ref().is_err_and(|error| error.is_transient() && !error.was_never_sent()) {
+            lock(&self.unsent).push(Settlement::Unanswered(request));
         }
         answer.map(Hold)
     }
 
-    fn remember_approval(&self, call: String, answer: &Result<String, ClientError>) {
-        let mut approvals = lock(&self.approvals);
-        match answer {
-            Ok(_) => _ = approvals.remove(&call),
-            Err(ClientError::Refused(problem)) if let Some(id) = &problem.approval_id => {
-                if approvals.len() >= MAX_REMEMBERED_APPROVALS {
-                    approvals.clear();
-                }
-                approvals.insert(call, id.to_string());
+    /// The id of the open approval for a call, which is asked for if there is none.
+    ///
+    /// Under a fixed key the service names the same one to any process, so an approval outlasts a restart. Such a
+    /// request names no approval, and so never takes a hold.
+    async fn approval_for(&self, request: &Reserve) -> Result<String, ClientError> {
+        let mut series = 0;
+        loop {
+            let answer = self.client.reserve(&request.clone().with_key(format!("guard-approval-{series}"))).await;
+            match answer {
+                // A key leads to only so many approvals of one call.
+                _ if is_refused_as(&answer, "idempotency_conflict") && series < MAX_APPROVAL_SERIES => series += 1,
+                Err(ClientError::Refused(ref problem)) if let Some(id) = &problem.approval_id => return Ok(id.to_string()),
+                other => return other,
             }
-            Err(_) => {}
         }
     }
 
@@ -165,16 +162,24 @@ impl Service {
         let _alone = self.sending.lock().await;
         loop {
             let Some(settlement) = lock(&self.unsent).pop() else { return };
-            let answer = match settlement.cost {
-                Some(cost) => self.client.commit(&settlement.hold.0, usd(cost)).await,
-                None => self.client.release(&settlement.hold.0).await,
+            let answer = match &settlement {
+                Settlement::Ended { hold, cost: Some(cost) } => self.client.commit(&hold.0, usd(*cost)).await,
+                Settlement::Ended { hold, cost: None } => self.client.release(&hold.0).await,
+                Settlement::Unanswered(request) => {
+                    let hold = self.client.reserve(request).await;
+                    hold.map(|id| lock(&self.unsent).push(Settlement::Ended { hold: Hold(id), cost: None }))
+                }
             };
-            // A lasting refusal means that the operator has settled the hold, or has taken this token's rights.
+            // A lasting refusal means that there is no hold, or that only the operator can settle it.
             if answer.is_err_and(|error| error.is_transient()) {
                 return lock(&self.unsent).push(settlement);
             }
         }
     }
+}
+
+fn is_refused_as<T>(answer: &Result<T, ClientError>, code: &str) -> bool {
+    matches!(answer, Err(ClientError::Refused(problem)) if problem.code == code)
 }
 
 fn refusal(error: ClientError) -> Refusal {

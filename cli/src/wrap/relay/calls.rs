@@ -93,7 +93,7 @@ impl Calls {
         let arguments: Option<Value> = serde_json::from_str(text).ok();
         let input = match &arguments {
             Some(arguments) if is_exact => Input::Parsed(arguments, text),
-            Some(arguments) => Input::Partial(arguments),
+            Some(arguments) => Input::Partial(arguments, &[]),
             None => Input::Opaque,
         };
         if params.is_continuation()

@@ -80,6 +80,15 @@ fn errors_are_read_as_servers_word_them() {
         ("ValidationError: 1 validation error for SearchResponse", "run $0.01"),
         ("ValueError: timeout must be positive", "run $0.01"),
         ("APIConnectionError: Connection error.", "OutcomeUnknown $0.01"),
+        (r#"Tavily API error: {"error": "Unauthorized: missing or invalid API key."}"#, "run $0"),
+        ("Tool 'firecrawl_search' execution failed: Request failed with status code 402", "run $0"),
+        ("RateLimitError: Error code: 429 - {'error': {'message': 'Please try again in 20s.'}}", "RetryAfter 20 $0"),
+        ("Model output 3 failed: invalid input in row 3", "run $0.01"),
+        ("No results found for 'sales quota'", "run $0.01"),
+        ("No results for the query: 429 too many requests, retry after 5s", "run $0.01"),
+        ("The page answered with status code 401", "run $0.01"),
+        ("Exit status 1: FAILED test_rate_limit: expected header retry-after 120", "run $0.01"),
+        ("1 failed: test_timeout_default", "run $0.01"),
         ("HTTP 500", "run $0.01"),
     ] {
         assert_eq!(after(error), expected, "{error}");
@@ -88,6 +97,6 @@ fn errors_are_read_as_servers_word_them() {
 
 #[test]
 fn text_that_a_free_tool_has_only_read_holds_nothing_back() {
-    let log = "Error: 429 Too Many Requests, retry after 60s. Then it timed out.";
+    let log = "Error: 429 Too Many Requests, retry after 60s.\nThen it timed out.";
     assert_eq!([Agent::new("").repeat("read", log), Agent::new("").repeat("unmarked", log)], [[RUN; 2]; 2]);
 }

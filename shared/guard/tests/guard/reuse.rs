@@ -93,7 +93,14 @@ fn nothing_is_reused_until_an_abandoned_write_answers_or_five_minutes_pass() {
 
 #[test]
 fn errors_are_never_reused_even_when_they_are_not_marked() {
-    for error in ["!not found", "Error: not found", r#"{"error": {"code": 7}}"#, r#"{"success": false}"#] {
+    let likely =
+        ["Error fetching page: 503", "Search failed: HTTP 429", r#"{"status": "error"}"#, r#"{"errors": [1]}"#];
+    for error in likely.into_iter().chain([
+        "!not found",
+        "Error: not found",
+        r#"{"error": {"code": 7}}"#,
+        r#"{"success": false}"#,
+    ]) {
         assert_eq!(Agent::new(REUSE).repeat("read", error), [RUN, RUN], "{error}");
     }
     assert_eq!(Agent::new(REUSE).repeat("read", r#"{"error": null}"#), [RUN, r#"reuse {"error": null}"#]);
@@ -118,6 +125,14 @@ fn a_call_in_flight_is_joined_unless_a_write_came_between() {
     assert!(matches!(agent.begin("read"), Step::Join(id) if id == second.id()));
     agent.finish(second, "new");
     assert_eq!((agent.call("read", ""), agent.guard.totals().calls), ("reuse new".into(), 4));
+}
+
+#[test]
+fn a_call_that_may_be_stuck_is_not_joined() {
+    let mut agent = Agent::new(REUSE);
+    let _stuck = agent.start("read");
+    agent.wait(31.0);
+    assert_eq!(agent.call("read", "a"), RUN);
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn the_vendors_tools_are_priced_from_their_own_arguments_and_only_searches_are_k
         ("firecrawl_scrape", json!({"parsers": []}), "0.4343"),
         ("firecrawl_check_crawl_status", json!({}), "0"),
         ("search", json!({}), "0"),
+        ("brave_navigate", json!({}), "0"),
     ] {
         assert_eq!(terms("budget_usd = 5", "gateway", tool, Some(arguments.clone())), expected, "{tool} {arguments}");
     }

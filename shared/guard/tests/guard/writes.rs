@@ -25,6 +25,8 @@ fn a_write_that_timed_out_or_was_cancelled_is_refused_once() {
     let mut agent = Agent::new("");
     assert_eq!(agent.call("write", "!Request timed out"), RUN);
     assert_eq!(agent.repeat("write", "ok"), [IN_DOUBT, RUN]);
+    agent.call("unmarked_mail", "Error: request timed out");
+    assert_eq!(agent.repeat("unmarked_mail", "ok"), [IN_DOUBT, RUN]);
     let ticket = agent.start("unmarked");
     agent.guard.abandon(ticket, agent.now);
     agent.wait(9_000.0);

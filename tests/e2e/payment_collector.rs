@@ -164,3 +164,19 @@ async fn money_that_is_owed_back_raises_the_alarm_for_a_day_even_if_a_request_fo
         assert_eq!(world.scheduled_run().await["OwedBack"], owed_back);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn open_payments_with_long_answers_stop_neither_it_nor_the_books() {
+    let world = World::over_http().await;
+    let instance = world.instance();
+    let event: Value = serde_json::from_str(include_str!("../../events/tool-call-reuse.json")).unwrap();
+    let mut request: Value = serde_json::from_str(event["body"].as_str().unwrap()).unwrap();
+    // The answer quotes this, and DynamoDB's JSON escapes it once more.
+    request["history"][0]["resultReference"] = "\"".repeat(31_000).into();
+    for _ in 0..37 {
+        assert!(instance.pay_for(&request, &world.sign(Some(ID))).await.text.len() > 62_000);
+    }
+    assert_eq!(instance.payments("open=true").await.len(), 36);
+    world.chain.lock().unwrap().calls_a_second = usize::MAX;
+    assert_eq!(counts(&instance.collect().await), [0, 0, 36, 0]);
+}

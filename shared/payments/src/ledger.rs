@@ -8,6 +8,7 @@
 
 use std::sync::Arc;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use preflight_outside::{BadSetting, Clock, Outside, Settings, random_hex};
 use preflight_store::{Item, Key, Range, StoreError, Table, Write, decode};
 use serde::de::DeserializeOwned;
@@ -19,8 +20,10 @@ use crate::sale::Sale;
 /// The sort key of every payment.
 pub(crate) const PAYMENT: &str = "payment";
 const OPEN: &str = "open";
-/// The most keys that one read takes.
 const PAGE: u16 = 100;
+/// A buyer chooses how long an answer is. Five of DynamoDB's largest items, escaped, fit our limit on a reply.
+const PAYMENTS_A_READ: usize = 5;
+const READS_AT_ONCE: usize = 4;
 
 const UNCHANGED: &str = "attribute_not_exists(pk) OR owner_token IN (:seen, :mine)";
 const OURS: &str = "payment = :key";
@@ -91,7 +94,9 @@ impl Ledger {
     pub async fn open_page(&self, after: Option<&str>) -> Result<OpenPage, StoreError> {
         let page = self.table.page(OPEN, Range { after, ..Range::default() }, PAGE).await?;
         let keys = page.items.into_iter().map(|item| decode(item).map(|listed: Listed| payment_key(&listed.payment)));
-        let items = self.table.read_many(&keys.collect::<Result<Vec<_>, _>>()?).await?;
+        let keys = keys.collect::<Result<Vec<_>, _>>()?;
+        let reads = Vec::from_iter(keys.chunks(PAYMENTS_A_READ).map(|keys| Box::pin(self.table.read_many(keys))));
+        let items = stream::iter(reads).buffered(READS_AT_ONCE).try_concat().await?;
         Ok(OpenPage { payments: items.into_iter().map(decode).collect(), next: page.next })
     }
 

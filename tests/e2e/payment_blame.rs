@@ -210,3 +210,16 @@ async fn a_payment_is_not_sent_off_that_site_or_without_tls_or_in_circles() {
         assert_eq!(world.count("verify"), calls, "{location}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_authorization_that_runs_out_between_verify_and_settle_is_refused_and_raises_no_alarm() {
+    for lag in [0, 2] {
+        let (world, mut slow_claim) = (World::new(&[]), Some(Fault::Hang));
+        world.chain.lock().unwrap().lag = lag;
+        world.inject(move |call| slow_claim.take_if(|_| call == "table TransactWriteItems"));
+        let payment = edited(world.sign(None), "/payload/authorization/validBefore", "1800000006");
+        let answer = world.instance().pay(&payment).await;
+        assert_eq!((answer.brief().as_str(), world.count("settle")), (BUYERS, 1));
+        assert!(world.last_line()["refusal"] == "authorization_expired" && !world.log_text().contains("Unresolved"));
+    }
+}

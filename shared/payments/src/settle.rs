@@ -1,5 +1,7 @@
 //! Brings a recorded payment to its end: by settling it, by waiting for its owner, or by asking the chain.
 
+use std::time::Duration;
+
 use preflight_store::StoreError;
 
 use crate::blame::SettleReply;
@@ -10,6 +12,9 @@ use crate::ledger::{Ledger, Replacing, Seen};
 use crate::order::{NoSale, Order, Sold, pending};
 use crate::record::{Delivery, NOT_SUBMITTED, Payment, Settlement};
 use crate::till::Till;
+
+/// How long before its expiry a facilitator turns an authorization down, and how long after it a node may need.
+const EXPIRING_SECONDS: u64 = 6;
 
 pub(crate) enum Conclusion {
     Paid(Sold),
@@ -98,7 +103,7 @@ impl<'a> Settler<'a> {
         };
         let mut unknown = payment.moved_to(Settlement::Unknown, self.now());
         unknown.trail.transaction = transaction.or(payment.trail.transaction);
-        let fault = match self.clerk.ask_chain(&mut unknown).await {
+        let fault = match self.outwait_expiry(&mut unknown).await {
             Finding::Paid(transaction) => return self.paid(payment, transaction, is_replay).await,
             Finding::Refused(reason) => return self.void(payment, token, reason).await,
             Finding::Unused => fault,
@@ -107,6 +112,21 @@ impl<'a> Settler<'a> {
         match self.clerk.table(self.ledger.replace(Replacing(&unknown, token))).await {
             Err(StoreError::ConditionFailed) => Ok(Step::ReadAgain),
             _ => Err(NoSale::Pending(fault)),
+        }
+    }
+
+    /// Asks the chain, and again while the authorization is unused and about to expire.
+    ///
+    /// A facilitator will not send one in its last seconds. Anyone could time that, to raise the alarm for free.
+    async fn outwait_expiry(&self, payment: &mut Payment) -> Finding {
+        loop {
+            let finding = self.clerk.ask_chain(payment).await;
+            let is_expiring = self.now().abs_diff(payment.valid_before) <= EXPIRING_SECONDS;
+            if !matches!(finding, Finding::Unused) || !is_expiring || self.clerk.deadline.is_past(deadline::LAST_START)
+            {
+                return finding;
+            }
+            tokio::time::sleep(Duration::from_secs(payment.valid_before.saturating_sub(self.now()).max(1))).await;
         }
     }
 

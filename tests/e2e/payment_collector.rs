@@ -180,3 +180,14 @@ async fn open_payments_with_long_answers_stop_neither_it_nor_the_books() {
     world.chain.lock().unwrap().calls_a_second = usize::MAX;
     assert_eq!(counts(&instance.collect().await), [0, 0, 36, 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_replay_of_an_earlier_purchase_does_not_collect_what_it_found_paid() {
+    let world = World::new(&[]);
+    let earlier = world.sign(None);
+    assert_eq!(world.instance().pay(&earlier).await.status, 200);
+    world.leave_unknown(&world.sign(None), Fault::LoseReply).await;
+    assert_eq!(world.instance().collect().await["sold"], 1);
+    assert_eq!(world.instance().pay(&earlier).await.status, 200);
+    assert_eq!((world.instance().pay(&world.sign(None)).await.status, world.transfers()), (200, 2));
+}

@@ -191,6 +191,12 @@ impl<'a> Checkout<'a> {
 
     /// If this write fails, the buyer's next signature for the request gets the answer once more, for free.
     async fn note_collected(&self, view: &View) {
+        // An earlier purchase of the same request has an answer of its own.
+        let was_paid =
+            view.payment.record.as_ref().is_some_and(|own| matches!(own.settlement, Settlement::Paid { .. }));
+        if was_paid && self.anothers(view).is_some() {
+            return;
+        }
         let is_waiting = |it: &&Purchase| it.is_uncollected && it.request_hash == self.order.request_hash;
         if let Some(purchase) = view.purchase.record.as_ref().filter(is_waiting) {
             let collected = purchase.collected(self.settler.now());

@@ -122,3 +122,14 @@ async fn one_whose_id_has_passed_to_another_request_is_owed_back_and_leaves_that
     assert_eq!(world.instance().pay_for(&proposal("other"), &other).await.status, 200);
     assert_eq!(world.audit().await.unwrap(), ["owed_back", "paid"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_payment_that_is_sent_again_under_a_paid_id_is_still_resolved() {
+    let world = World::new(&[]);
+    assert_eq!(world.instance().pay(&world.sign(Some(ID))).await.status, 200);
+    let payment = world.sign(None);
+    world.leave_unknown(&payment, Fault::LoseReply).await;
+    let renamed = edited(payment, "/extensions/payment-identifier/info/id", ID);
+    assert_eq!(world.instance().pay(&renamed).await.status, 200);
+    assert_eq!(world.audit().await.unwrap(), ["paid", "paid"]);
+}

@@ -166,7 +166,9 @@ impl<'a> Checkout<'a> {
     /// The purchase, if a refused payment was submitted after all and paid for it while this one's fate is unknown.
     fn overtaken<'v>(&self, own: &Payment, view: &'v View) -> Option<&'v Purchase> {
         let is_paid = |it: &&Purchase| it.standing == Standing::Paid && it.request_hash == own.request_hash;
-        self.anothers(view).filter(is_paid).filter(|_| own.is_undecided() && !self.settler.is_leased(own))
+        // The signature does not cover the id, so this request may name another purchase than the record does.
+        let can_follow = own.purchase == self.purchase_key && own.is_undecided() && !self.settler.is_leased(own);
+        self.anothers(view).filter(is_paid).filter(|_| can_follow)
     }
 
     /// Follows the payment that overtook this one, instead of settling it again.

@@ -34,8 +34,10 @@ const VOLATILE: [&[u8]; 24] = [
 const UNITS: [&[u8]; 4] = [b"ms", b"millis", b"seconds", b"secs"];
 const MAX_NAME: usize = 32;
 
+/// A digest that is equal for results which differ only in fields that always change, such as request ids.
+///
 /// It reads `name: value` and `name=value` alike in JSON, in JSON within a string, and in prose.
-pub(crate) fn of(text: &str) -> u64 {
+pub fn of(text: &str) -> u64 {
     let text = text.as_bytes();
     let (mut hasher, mut done, mut says_more) = (FixedState::default().build_hasher(), 0, false);
     for separator in memchr::memchr2_iter(b':', b'=', text) {

@@ -20,7 +20,7 @@ impl<Kept> Ending<Kept> {
         let is_believed = reply.is_error || call.is_priced() || call.tool.0.is_declared_write;
         let failure = reply.error_text().map(|error| if is_believed { Failure::read(error) } else { Failure::Other });
         let price = call.tool.0.settings.price.as_ref();
-        let cost = match price.zip(reply.text).and_then(|(price, text)| price.reported_in(text)) {
+        let cost = match reply.cost.or_else(|| price?.reported_in(reply.text?)) {
             Some(reported) => reported,
             None if reply.is_error && failure.is_some_and(Failure::is_free) => Amount::ZERO,
             None => call.quote.usual,

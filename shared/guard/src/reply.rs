@@ -1,5 +1,7 @@
 //! What a tool answered.
 
+use preflight_engine::Amount;
+
 use crate::meaning::looks_like_error;
 
 /// A tool's answer, as its shell reports it. The guard works out what it means.
@@ -10,6 +12,7 @@ pub struct Reply<'a, Kept> {
     pub(crate) attachment: &'a str,
     pub(crate) is_error: bool,
     pub(crate) kept: Option<(Kept, usize)>,
+    pub(crate) cost: Option<Amount>,
 }
 
 impl<'a, Kept> Reply<'a, Kept> {
@@ -25,13 +28,19 @@ impl<'a, Kept> Reply<'a, Kept> {
 
     /// A result that cannot be put into text. It is never taken for a repeat of another.
     pub fn opaque() -> Self {
-        Self { text: None, attachment: "", is_error: false, kept: None }
+        Self { text: None, attachment: "", is_error: false, kept: None, cost: None }
     }
 
     /// Adds whatever else tells this result from another, such as its structured content.
     #[must_use]
     pub fn with(self, attachment: &'a str) -> Self {
         Self { attachment, ..self }
+    }
+
+    /// States what the call cost, when that is known already, as it is from a log.
+    #[must_use]
+    pub fn charged(self, cost: Amount) -> Self {
+        Self { cost: Some(cost), ..self }
     }
 
     /// Offers the result for reuse, in whatever form the shell hands out, which takes this many bytes.

@@ -90,6 +90,16 @@ impl Tool {
         &self.0.name
     }
 
+    /// Whether it changes nothing, by its settings or its hints.
+    pub fn is_read_only(&self) -> bool {
+        self.0.effects.is_read_only()
+    }
+
+    /// Whether its results may be handed out again.
+    pub fn is_reused(&self) -> bool {
+        self.0.reuse_seconds.is_some()
+    }
+
     /// The same tool, for a call whose answer is its own: it is not reused or joined, and its result is not kept.
     #[must_use]
     pub fn without_reuse(&self) -> Self {
@@ -153,7 +163,7 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        !self.tool.0.effects.is_read_only()
+        !self.tool.is_read_only()
     }
 
     /// Whether making it twice may do harm.

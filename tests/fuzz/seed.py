@@ -42,14 +42,14 @@ corpora = {
     "canonical": [*bodies, '[1e21, -0.0, 5e-324, 9007199254740993, "\\ud83d\\ude00"]'],
     "payment_header": [json.dumps(payment)],
     "catalog_file": files,
-    "transcript": [(ROOT / "examples/replay/transcript.jsonl").read_text()],
+    "transcript": [path.read_text() for path in (ROOT / "tests/cases/replay").glob("replay-*")],
 }
 for target, texts in corpora.items():
     (HERE / "corpus" / target).mkdir(parents=True, exist_ok=True)
     for index, text in enumerate(texts):
         (HERE / "corpus" / target / f"seed-{index}").write_text(text)
 
-sources = [ROOT / "shared/engine/src/schema/keyword.rs", ROOT / "shared/replay/src/transcript.rs"]
+sources = [ROOT / "shared/engine/src/schema/keyword.rs", *(ROOT / "shared/replay/src/formats").glob("*.rs")]
 words = set(re.findall(r'"([$\w]+)"', guide + "".join(path.read_text() for path in sources)))
 fields = set(re.findall(r"`(\w+)`", guide))
 entries = (f'"\\"{word}\\"{rest}"\n' for word in sorted(words | fields) for rest in ("", ":{},", ":1,"))

@@ -7,7 +7,13 @@ use serde_json::json;
 
 use crate::terminal::{print, print_table, printable};
 
-pub fn print_summary(summary: &Summary, has_prices: bool) -> Result<()> {
+/// What decides the last line.
+pub struct Closing {
+    pub has_prices: bool,
+    pub has_policy: bool,
+}
+
+pub fn print_summary(summary: &Summary, closing: Closing) -> Result<()> {
     let header = ["TOOL", "CALLS", "SKIPPED", "ADVISED", "WRONG SKIPS", "SAVED USD", "AFTER FEE", "WHY"];
     let reasons =
         |tally: &Tally| joined(tally.reasons.iter().map(|(reason, count)| format!("{count} {}", code(reason))));
@@ -18,19 +24,28 @@ pub fn print_summary(summary: &Summary, has_prices: bool) -> Result<()> {
         let reasons = joined(skip.reasons.iter().map(code));
         print(&printable(&format!("Wrong skip: {}, call {} ({reasons})", skip.tool, skip.call_id)))?;
     }
-    let Tally { unjudged, savings_usd, fees_usd, net_savings_usd, .. } = summary.total;
+    let Tally { questions, unjudged, .. } = summary.total;
+    if questions > 0 {
+        print(&format!("Writes in doubt that would have drawn a question, and are not among the skips: {questions}."))?;
+    }
     if unjudged > 0 {
-        print(&format!("Not judged, for unreadable arguments or an unusable schema: {unjudged}."))?;
+        print(&format!("Not judged, for missing or unreadable arguments or an unusable schema: {unjudged}."))?;
     }
-    if !has_prices {
-        return print("Give --price to see the savings. Only tools that --tools or --read-only marks are reused.");
-    }
-    let conclusion = if net_savings_usd > Amount::ZERO {
-        "so asking would have paid"
-    } else {
-        "so the paid route would not have paid. The MCP tools and the library are free"
+    print(&conclusion(&summary.total, closing))
+}
+
+fn conclusion(total: &Tally, Closing { has_prices, has_policy }: Closing) -> String {
+    let Tally { savings_usd, fees_usd, net_savings_usd, .. } = *total;
+    let verdict = match (has_prices, has_policy) {
+        (false, true) => return "Give --price, or price_usd in the policy, to see the savings.".into(),
+        (false, false) => {
+            return "Give --price to see the savings. Only tools that --tools or --read-only marks are reused.".into();
+        }
+        (true, true) => return format!("Under this policy the guard would have saved ${savings_usd}. It has no fee."),
+        (true, false) if net_savings_usd > Amount::ZERO => "so asking would have paid",
+        (true, false) => "so the paid route would not have paid. The MCP tools and the library are free",
     };
-    print(&format!("Skips would have saved ${savings_usd} for ${fees_usd} in fees, {conclusion}."))
+    format!("Skips would have saved ${savings_usd} for ${fees_usd} in fees, {verdict}.")
 }
 
 fn row(name: &str, tally: &Tally, reasons: String) -> [String; 8] {

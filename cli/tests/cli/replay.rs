@@ -131,7 +131,7 @@ fn a_write_beside_a_read_voids_it_however_long_the_history() {
 #[test]
 fn bad_input_is_named_and_tool_names_stay_text() {
     let broken = run(&["replay", "-"], lines(openai(&CALLS)) + "{oops\n");
-    assert!(broken.status == 2 && broken.errors.contains("line 13"), "{}", broken.errors);
-    assert!(run(&["replay", "-"], "{\"a\": 1}").errors.contains("no chat messages"));
+    assert!(broken.status == 0 && broken.errors.contains("line 13"), "{}", broken.errors);
+    assert!(run(&["replay", "-"], "{\"a\": 1}").errors.contains("no tool calls"));
     assert!(is_safe_for_a_terminal(&run(&["replay", "-"], lines(openai(&[("\u{1b}[2J", "a")]))).text));
 }

@@ -1,150 +1,223 @@
-//! Replays one conversation through a guard, and holds each step against the real result.
+//! Replays one conversation: each call begins when the log has it, and ends with its real result.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use preflight_guard::{Guard, Input, Policy, ReasonCode, Reply, Step, Ticket, Tool, looks_like_error};
-use serde_json::Value;
+use foldhash::HashMap;
+use preflight_engine::history::LAPSE_SECONDS;
+use preflight_guard::{CallId, Guard, ReasonCode, Refusal, Reply, Reused, Step, Ticket, looks_like_error};
 
-use crate::report::{Finding, Judged, Report};
-use crate::result;
-use crate::tools::Tools;
-use crate::transcript::Event;
+use crate::clock::Clock;
+use crate::event::{Answer, Arguments, Call, Event, Outcome};
+use crate::mark::{Mark, mark};
+use crate::pending::{Begun, Pending, State, Unanswered};
+use crate::referee::Referee;
+use crate::tools::Mode;
+use crate::verdict::{Finding, Likeness, Print, Verdict, is_a_limit};
 
-/// A call whose result has not come after this many later ones is taken to have none.
-const MAX_UNANSWERED: usize = 1_000;
-/// Transcripts have no clock, so no refusal is counted that time alone would have lifted.
-const BETWEEN_BATCHES: Duration = Duration::from_secs(301);
-
+#[derive(Default)]
 pub struct Episode {
-    /// What is kept of a result is its hash.
-    guard: Guard<String>,
-    now: Duration,
-    /// A batch of calls starts with the first call after a result.
-    is_batch_open: bool,
-    unanswered: VecDeque<Unanswered>,
-}
-
-struct Unanswered {
-    id: String,
-    tool: Tool,
-    state: State,
-    /// The guard asked whether the same write had already happened.
-    was_questioned: bool,
-}
-
-enum State {
-    Running(Ticket),
-    Joined(Value),
-    Reused { hash: String },
-    Refused(ReasonCode),
-}
-
-impl Default for Episode {
-    fn default() -> Self {
-        let guard = Guard::new(Policy::default());
-        Self { guard, now: Duration::ZERO, is_batch_open: false, unanswered: VecDeque::new() }
-    }
+    guards: Vec<(Mark, Guard<Option<Print>>)>,
+    clock: Clock,
+    /// A turn starts with the first call after a result.
+    turn: u64,
+    is_turn_open: bool,
+    writes: u64,
+    unanswered: Unanswered,
+    /// Joined calls whose own results came before that of the call which they wait for.
+    answered_early: Vec<(Pending, Outcome<'static>)>,
+    /// The last real result of each call, to hold a refusal against and to find repeats.
+    results: HashMap<Mark, Print>,
 }
 
 impl Episode {
-    pub fn apply(&mut self, event: Event<'_>, tools: &mut Tools, report: &mut Report) {
+    pub fn play(&mut self, event: Event<'_>, is_counted: bool, referee: &mut Referee) {
         match event {
-            Event::Start { tools: given } => {
-                std::mem::take(self).end(report);
-                tools.learn_from_conversation(given);
+            Event::Call(call) => self.call(call, is_counted, referee),
+            Event::Answer(answer) => self.answer(answer, referee),
+            Event::Prompt(_) => {}
+        }
+    }
+
+    pub fn awaits_answers(&self) -> bool {
+        !self.unanswered.0.is_empty()
+    }
+
+    pub fn awaits(&self, answer: &Answer<'_>) -> bool {
+        self.unanswered.awaits(answer)
+    }
+
+    pub fn void_reads(&mut self) {
+        self.guards.iter_mut().for_each(|(_, guard)| guard.void_reads(self.clock.now()));
+    }
+
+    pub fn end(mut self, referee: &mut Referee) {
+        while let Some(pending) = self.unanswered.0.pop_front() {
+            self.settle(pending, Outcome::Lost, referee);
+        }
+    }
+
+    fn call(&mut self, call: Call<'_>, is_counted: bool, referee: &mut Referee) {
+        self.clock.follow(call.time);
+        let is_without_policy = matches!(referee.tools.mode(), Mode::ReadOnly);
+        if !self.is_turn_open {
+            (self.is_turn_open, self.turn) = (true, self.turn + 1);
+            if is_without_policy && call.time.is_none() {
+                // No result expires here, so the log can be read as if every pause had been waited out.
+                self.clock.wait(Duration::from_secs_f64(LAPSE_SECONDS + 1.0));
             }
-            Event::Call { id, tool, arguments } => {
-                self.call(id, tools.named(tool), arguments.as_deref().filter(|arguments| arguments.is_object()));
-                if self.unanswered.len() > MAX_UNANSWERED {
-                    self.give_up_oldest(report);
+        }
+        while let Some(overdue) = self.unanswered.take_overdue(self.turn) {
+            self.settle(overdue, Outcome::Lost, referee);
+        }
+        let tool = referee.tools.of(&call);
+        let guard = self.guards.iter().position(|(server, _)| *server == tool.server).unwrap_or_else(|| {
+            self.guards.push((tool.server, Guard::new(referee.tools.policy())));
+            self.guards.len() - 1
+        });
+        let begun = Begun {
+            key: call.arguments.value().filter(|_| !is_without_policy).map(|arguments| mark((&call.tool, arguments))),
+            id: call.id.into_owned(),
+            span: call.span,
+            guard,
+            turn: self.turn,
+            writes: self.writes,
+            has_time: call.time.is_some(),
+            is_counted,
+            logged: call.logged,
+            tool,
+        };
+        let state = self.begin(&begun, call.arguments);
+        self.writes += u64::from(!begun.tool.tool.is_read_only());
+        self.unanswered.0.push_back(Pending { call: begun, state });
+    }
+
+    fn begin(&mut self, call: &Begun, arguments: Arguments<'_>) -> State {
+        let (guard, now) = (&mut self.guards[call.guard].1, self.clock.now());
+        let mut step = guard.begin(&call.tool.tool, arguments.input(), now);
+        if let Some(logged) = &call.logged {
+            // The guard's log does not say which writes are safe to repeat, but this one was not questioned.
+            if logged.was_run && matches!(&step, Step::Refuse(it) if it.reason == ReasonCode::OutcomeUnknown) {
+                step = guard.begin(&call.tool.tool, arguments.input(), now);
+            }
+            // Nor does it have the arguments and errors that these refusals rested on, so they stand.
+            if let Some(reason) = logged.refusal.filter(|it| !is_a_limit(*it) && *it != ReasonCode::NoProgress) {
+                if let Step::Run(ticket) = step {
+                    guard.withdraw(ticket, Some(reason));
                 }
+                return State::Refused(Refusal::new(reason, ""));
             }
-            Event::Result { id, content, is_error } => self.result(id, content, is_error, report),
         }
-    }
-
-    pub fn end(mut self, report: &mut Report) {
-        while !self.unanswered.is_empty() {
-            self.give_up_oldest(report);
-        }
-    }
-
-    fn call(&mut self, id: &str, tool: Tool, arguments: Option<&Value>) {
-        if !self.is_batch_open {
-            self.is_batch_open = true;
-            self.now += BETWEEN_BATCHES;
-        }
-        let input = arguments.map_or(Input::Opaque, Input::Value);
-        let mut step = self.guard.begin(&tool, input, self.now);
-        let was_questioned = matches!(&step, Step::Refuse(refusal) if refusal.reason == ReasonCode::OutcomeUnknown);
-        if was_questioned {
-            // The model did make the call, so it would have asked again.
-            step = self.guard.begin(&tool, input, self.now);
-        }
-        let state = match step {
-            Step::Run(ticket) => State::Running(ticket),
-            Step::Join(_) => State::Joined(arguments.cloned().unwrap_or_default()),
-            Step::Reuse(reused) => State::Reused { hash: reused.result },
-            Step::Refuse(refusal) => State::Refused(refusal.reason),
-        };
-        self.unanswered.push_back(Unanswered { id: id.to_owned(), tool, state, was_questioned });
-    }
-
-    fn result(&mut self, id: &str, content: &Value, is_error: bool, report: &mut Report) {
-        self.is_batch_open = false;
-        // Some logs use an id again, so a result belongs to the latest call with its id. Without ids, order decides.
-        let mut calls = self.unanswered.iter();
-        let position =
-            if id.is_empty() { calls.position(|call| call.id == id) } else { calls.rposition(|call| call.id == id) };
-        let Some(call) = position.and_then(|position| self.unanswered.remove(position)) else { return };
-        let text = result::text(content);
-        let reply = if is_error { Reply::error(&text) } else { Reply::result(&text) };
-        let reuse = |hash: String| Finding::skip(ReasonCode::FreshPriorResult, hash != result::hash(content));
-        let finding = match call.state {
-            State::Running(ticket) if ticket.wants_result() => {
-                self.finish(ticket, reply.keep(result::hash(content), 0))
+        match step {
+            // A call that has waited really ran earlier, so its result may be from before a write.
+            Step::Run(ticket) => State::Running { ticket, may_be_kept: call.writes == self.writes },
+            Step::Join(leader) => State::Joined(leader, arguments.into_owned()),
+            Step::Reuse(reused) => State::Reused(reused),
+            Step::Refuse(it) if !call.has_time && it.retry_after.is_some() && it.reason != ReasonCode::NoProgress => {
+                State::Held(it, arguments.into_owned())
             }
-            State::Running(ticket) => self.finish(ticket, reply),
-            State::Joined(arguments) => match self.guard.begin(&call.tool, &arguments, self.now) {
-                Step::Reuse(reused) => reuse(reused.result),
-                // It really began earlier, perhaps before a write, so its result is not kept.
-                Step::Run(ticket) => self.finish(ticket, reply),
-                Step::Join(_) | Step::Refuse(_) => Finding::Allowed,
-            },
-            State::Reused { hash } => reuse(hash),
-            State::Refused(reason) => Finding::skip(reason, !is_error && !looks_like_error(&text)),
-        };
-        report.add(judged(call.id, &call.tool, call.was_questioned, finding));
-    }
-
-    fn finish(&mut self, ticket: Ticket, reply: Reply<'_, String>) -> Finding {
-        let was_checked = ticket.was_checked();
-        match self.guard.finish(ticket, reply, self.now).reasons {
-            reasons if !reasons.is_empty() => Finding::Advised(reasons),
-            _ if was_checked => Finding::Allowed,
-            _ => Finding::Unjudged,
+            Step::Refuse(refusal) => State::Refused(refusal),
         }
     }
 
-    fn give_up_oldest(&mut self, report: &mut Report) {
-        let Some(call) = self.unanswered.pop_front() else { return };
-        let finding = match call.state {
-            State::Running(ticket) => {
-                let finding = if ticket.was_checked() { Finding::Allowed } else { Finding::Unjudged };
-                self.guard.abandon(ticket, self.now);
-                finding
-            }
-            State::Joined(_) => Finding::Allowed,
-            State::Reused { .. } => Finding::skip(ReasonCode::FreshPriorResult, false),
-            State::Refused(reason) => Finding::skip(reason, false),
-        };
-        report.add(judged(call.id, &call.tool, call.was_questioned, finding));
+    fn answer(&mut self, answer: Answer<'_>, referee: &mut Referee) {
+        let Some(pending) = self.unanswered.take_answered(&answer) else { return };
+        self.is_turn_open = false;
+        self.clock.follow(answer.time);
+        self.settle(pending, answer.outcome, referee);
     }
-}
 
-/// A question about a write in doubt saves nothing and loses nothing, so it is advice and not a skip.
-fn judged(id: String, tool: &Tool, was_questioned: bool, finding: Finding) -> Judged {
-    let finding = if was_questioned { Finding::Advised(vec![ReasonCode::OutcomeUnknown]) } else { finding };
-    Judged { tool: tool.name().to_owned(), id, finding }
+    fn settle(&mut self, Pending { call, state }: Pending, real: Outcome<'_>, referee: &mut Referee) {
+        let worked = matches!(&real, Outcome::Result(text) if !looks_like_error(text));
+        let state = match state {
+            State::Joined(..) => return self.answered_early.push((Pending { call, state }, real.into_owned())),
+            // That the call worked shows that the pause was over.
+            State::Held(refusal, arguments) if worked => {
+                self.clock.wait(refusal.retry_after.unwrap_or_default() + Duration::from_millis(1));
+                let call = Begun { has_time: true, ..call };
+                let state = self.begin(&call, arguments);
+                return self.settle(Pending { call, state }, real, referee);
+            }
+            state => state,
+        };
+        let is_compared = call.key.is_some() || call.tool.tool.is_reused();
+        let print = real.text().filter(|_| is_compared).map(Print::of);
+        let before = call.key.zip(print).and_then(|(key, print)| self.results.insert(key, print));
+        let repeat = before.zip(print).map(|(before, print)| before.compare(print));
+        let mut ended = None;
+        let finding = match state {
+            State::Running { ticket, may_be_kept } => {
+                ended = Some(ticket.id());
+                self.finish(&call, ticket, &real, may_be_kept.then_some(print))
+            }
+            State::Reused(Reused { result, age, saving, .. }) => {
+                let likeness = result.zip(print).map(|(kept, print)| kept.compare(print));
+                let real = if matches!(real, Outcome::Error(_)) { Some(Likeness::Different) } else { likeness };
+                Finding::Reused { real, age: call.has_time.then_some(age), saving }
+            }
+            State::Refused(Refusal { reason: ReasonCode::OutcomeUnknown, .. }) => {
+                // The model did make this write, so it would have asked again.
+                if call.logged.as_ref().is_none_or(|logged| logged.was_run) {
+                    self.guards[call.guard].1.void_reads(self.clock.now());
+                }
+                Finding::Questioned
+            }
+            State::Refused(Refusal { reason, saving, .. }) | State::Held(Refusal { reason, saving, .. }, _) => {
+                let is_news = reason != ReasonCode::NoProgress || repeat == Some(Likeness::Different);
+                Finding::Refused { reason, is_wrong: worked && is_news && !is_a_limit(reason), saving }
+            }
+            State::Joined(..) => Finding::Allowed,
+        };
+        if call.is_counted {
+            referee.add(Verdict { tool: call.tool, call_id: call.id, finding, repeat });
+        }
+        if let Some(leader) = ended {
+            self.wake(leader, referee);
+        }
+    }
+
+    fn finish(&mut self, call: &Begun, ticket: Ticket, real: &Outcome<'_>, kept: Option<Option<Print>>) -> Finding {
+        let (guard, now) = (&mut self.guards[call.guard].1, self.clock.now());
+        let plain = if ticket.was_checked() { Finding::Allowed } else { Finding::Unjudged };
+        let mut reply = match real {
+            Outcome::Result(text) => Reply::result(text),
+            Outcome::Error(text) => Reply::error(text),
+            Outcome::Unseen => Reply::opaque(),
+            Outcome::Lost => {
+                guard.abandon(ticket, now);
+                return plain;
+            }
+        };
+        if let Some(print) = kept {
+            reply = reply.keep(print, real.text().map_or(0, str::len));
+        }
+        let logged = call.logged.as_ref().filter(|logged| logged.was_run);
+        // A result without a cost in the log may be one that only the present policy gives a price.
+        if let Some(logged) = logged.filter(|it| it.price.nanos() > 0 || matches!(real, Outcome::Error(_))) {
+            reply = reply.charged(logged.price);
+        }
+        let notes = guard.finish(ticket, reply, now).reasons;
+        match logged.map_or(notes, |logged| logged.notes.clone()) {
+            notes if notes.is_empty() => plain,
+            notes => Finding::Advised(notes),
+        }
+    }
+
+    /// Begins again the calls that waited for one which has ended.
+    fn wake(&mut self, leader: CallId, referee: &mut Referee) {
+        let waits = |pending: &Pending| matches!(pending.state, State::Joined(id, _) if id == leader);
+        let early: Vec<_> = self.answered_early.extract_if(.., |(pending, _)| waits(pending)).collect();
+        for (pending, real) in early {
+            let pending = self.begin_again(pending);
+            self.settle(pending, real, referee);
+        }
+        if self.unanswered.0.iter().any(waits) {
+            let all = std::mem::take(&mut self.unanswered.0).into_iter();
+            self.unanswered.0 = all.map(|it| if waits(&it) { self.begin_again(it) } else { it }).collect();
+        }
+    }
+
+    fn begin_again(&mut self, Pending { call, state }: Pending) -> Pending {
+        let state = if let State::Joined(_, arguments) = state { self.begin(&call, arguments) } else { state };
+        Pending { call, state }
+    }
 }

@@ -90,7 +90,7 @@ impl Tool {
         &self.0.name
     }
 
-    /// Whether it changes nothing, by its settings or its hints.
+    /// Whether it changes nothing.
     pub fn is_read_only(&self) -> bool {
         self.0.effects.is_read_only()
     }
@@ -114,8 +114,7 @@ impl Tool {
 
     /// Why one of its settings has no effect, if one has none.
     pub fn warning(&self) -> Option<String> {
-        let asks_for_reuse = self.0.settings.reuse.is_some_and(|within| !within.is_zero());
-        (asks_for_reuse && self.0.reuse_seconds.is_none()).then(|| {
+        (self.0.settings.asks_for_reuse() && self.0.reuse_seconds.is_none()).then(|| {
             format!(
                 "{} is not reused, because it is not marked read-only. If it is, set read_only.",
                 quote(self.name())

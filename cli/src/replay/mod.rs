@@ -13,6 +13,7 @@ use indicatif::ProgressBar;
 use preflight_engine::{Amount, Estimate};
 use preflight_outside::Settings;
 use preflight_replay::{FORMATS, Findings, Mode, Prices, Replay, Tools};
+use preflight_shell::read_policy;
 
 use self::files::LogFile;
 use self::passed_over::PassedOver;
@@ -68,7 +69,7 @@ impl ReplayArgs {
     fn tools(&self) -> Result<Tools> {
         let catalog = preflight_catalog_files::load(Settings::from_env().get("CATALOG_PATH")).map_err(Error::msg)?;
         let mode = match &self.policy {
-            Some(path) => Mode::Policy(preflight_guard::Policy::from_toml(&std::fs::read_to_string(path)?, &catalog)?),
+            Some(path) => Mode::Policy(read_policy(path, &catalog).map_err(Error::msg)?),
             None if self.suggest => Mode::Suggest,
             None => Mode::ReadOnly,
         };

@@ -5,5 +5,6 @@
 mod guarding;
 mod passing;
 mod processes;
+mod replayed;
 mod revisions;
 mod session;

@@ -25,7 +25,7 @@ pub struct Episode {
     unanswered: Unanswered,
     /// Joined calls whose own results came before that of the call which they wait for.
     answered_early: Vec<(Pending, Outcome<'static>)>,
-    /// The last real result of each call, to hold a refusal against and to find repeats.
+    /// The last real result of each call that worked, to hold a refusal against and to find repeats.
     results: HashMap<Mark, Print>,
 }
 
@@ -141,7 +141,7 @@ impl Episode {
         };
         let is_compared = call.key.is_some() || call.tool.tool.is_reused();
         let print = real.text().filter(|_| is_compared).map(Print::of);
-        let before = call.key.zip(print).and_then(|(key, print)| self.results.insert(key, print));
+        let before = call.key.zip(print).filter(|_| worked).and_then(|(key, print)| self.results.insert(key, print));
         let repeat = before.zip(print).map(|(before, print)| before.compare(print));
         let mut ended = None;
         let finding = match state {

@@ -11,7 +11,7 @@ use crate::verdict::{Known, Print};
 
 /// A call whose result has not come after so many later calls is taken to have none.
 const MAX_UNANSWERED: usize = 1_000;
-/// Likewise after so many later turns, in a log without times.
+/// Likewise after so many later turns, unless it is a span, which is sure to end.
 const MAX_TURNS_UNANSWERED: u64 = 8;
 
 /// The oldest comes first.
@@ -61,7 +61,7 @@ impl Unanswered {
 
     pub fn take_overdue(&mut self, turn: u64) -> Option<Pending> {
         let is_full = self.0.len() >= MAX_UNANSWERED;
-        self.0.pop_front_if(|Pending { call, .. }| is_full || !call.has_time && turn - call.turn > MAX_TURNS_UNANSWERED)
+        self.0.pop_front_if(|Pending { call, .. }| is_full || call.span == 0 && turn - call.turn > MAX_TURNS_UNANSWERED)
     }
 
     /// Some logs use an id again, and some have none. Of the calls that fit, it is the first of the latest turn.

@@ -1,7 +1,7 @@
 //! `--policy` and `--suggest`.
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{CALLS, Call, claude_code, counts, lines, openai, replay_files};
 use crate::{Output, is_safe_for_a_terminal, run};
@@ -132,4 +132,20 @@ fn a_suggested_policy_makes_no_wrong_skip_on_its_own_log() {
         skips += skipped;
     }
     assert!(skips > 40);
+}
+
+#[test]
+fn spans_and_requests_have_times_too() {
+    let spans = [serde_json::from_str(include_str!("../../../../tests/cases/replay/replay-otel.json")).unwrap()];
+    let reuse = |time| format!("[tools.lookup]\nread_only = true\nreuse = '{time}'");
+    assert_eq!(["500ms", "2s"].map(|time| counts(&under(&reuse(time), &spans))[1]), [0, 1]);
+
+    let messages = openai(&[("lookup", "a"); 2]);
+    let requests = [(0, 0), (2, 10), (4, 100)].map(|(at, seconds)| {
+        let response = json!({"created": 1_800_000_000 + seconds, "choices": [{"message": messages.get(at)}]});
+        json!({"request": {"messages": messages[..at]}, "response": response})
+    });
+    assert_eq!(counts(&under(&reuse("5s"), &requests))[1], 1);
+    let late = [requests[0].clone(), json!({"time": 1_800_000_001, "request": {"messages": messages[..2]}})];
+    assert_eq!(counts(&under(&reuse("5s"), &[&late[..], &requests[1..]].concat()))[1], 0);
 }

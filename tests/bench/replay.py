@@ -66,7 +66,7 @@ def write(path: Path, records: Iterator[Json], megabytes: int) -> None:
 
 def measure(binary: Path, log: Path) -> tuple[int, float, float]:
     """The calls that were found, the seconds of CPU, and the peak memory in MB."""
-    command = [binary, "replay", log, "--json", "--read-only", "read"]
+    command = [str(binary), "replay", str(log), "--json", "--read-only", "read"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         peak, folder = 0, Path(f"/proc/{process.pid}")

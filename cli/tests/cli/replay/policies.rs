@@ -149,3 +149,11 @@ fn spans_and_requests_have_times_too() {
     let late = [requests[0].clone(), json!({"time": 1_800_000_001, "request": {"messages": messages[..2]}})];
     assert_eq!(counts(&under(&reuse("5s"), &[&late[..], &requests[1..]].concat()))[1], 0);
 }
+
+#[test]
+fn the_guard_s_log_is_charged_what_each_call_really_cost() {
+    let entry = |(at, outcome, cost): (u64, &str, f64)| json!({"time": at, "run": "r", "tool": "t", "read_only": true, "step": "run", "outcome": outcome, "cost_usd": cost});
+    let log = [(1, "failure", 0.0), (2, "success", 0.25), (3, "success", 0.5), (4, "success", 0.5)].map(entry);
+    let output = under("budget_usd = 0.75\n[tools.t]\nprice_usd = 0.5", &log);
+    assert_eq!(output.json["total"]["reasons"], json!({"BUDGET_EXCEEDED": 1}));
+}

@@ -96,6 +96,11 @@ impl Tool {
         self.0.effects.is_read_only()
     }
 
+    /// Whether its results may be handed out again.
+    pub fn is_reused(&self) -> bool {
+        self.0.reuse_seconds.is_some()
+    }
+
     /// The same tool, for a call whose answer is its own: it is not reused or joined, and its result is not kept.
     #[must_use]
     pub fn without_reuse(&self) -> Self {

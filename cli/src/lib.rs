@@ -38,7 +38,7 @@ enum Command {
         #[arg(default_value = "-")]
         file: PathBuf,
     },
-    /// Show what would have been skipped in an agent's transcripts, and whether that pays.
+    /// Show what the guard would have done with an agent's logs, and suggest a policy.
     Replay(replay::ReplayArgs),
     /// Manage agents' budgets on a running service.
     Budget(admin::BudgetArgs),

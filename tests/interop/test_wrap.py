@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shutil
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -101,6 +102,11 @@ def test_refusals_reuses_and_calls_that_ask_for_input(client, mode, year, tmp_pa
     greeted, over, _, reused, invalid = ("|".join(block["text"] for block in it["content"]) for it in seen["results"])
     assert seen["revision"].startswith(year) and greeted == "hello Ada" and "$0 of the budget is left" in over
     assert reused.startswith("goods|Preflight: this result is reused") and '"order" is required' in invalid
+
+
+def test_the_relay_ends_with_its_input_even_if_the_server_has_stopped_reading():
+    command = wrapped(["sleep", "600"])
+    assert subprocess.run(command, input=b"x" * 100_000 + b"\n", timeout=60, check=False).returncode == 143
 
 
 @pytest.fixture

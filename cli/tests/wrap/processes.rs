@@ -81,15 +81,11 @@ fn a_crash_answers_the_joined_calls_too() {
 #[test]
 fn no_process_outlives_the_end_of_input_or_a_signal() {
     std::thread::scope(|scope| {
-        for ending in ["input", "unread input", "TERM", "HUP"] {
+        for ending in ["input", "TERM", "HUP"] {
             scope.spawn(move || {
                 let (mut relay, mut client, ids) = family("wait");
                 match ending {
                     "input" => client.close(),
-                    "unread input" => {
-                        client.send("x".repeat(100_000));
-                        client.close();
-                    }
                     name => assert!(signal(name, &relay.id().to_string())),
                 }
                 relay.wait().unwrap();

@@ -4,10 +4,10 @@
 
 use serde_json::Value;
 
-use crate::limit::MAX_ISSUES;
+use crate::limit::{MAX_ISSUES, compact_len};
 use crate::{Issue, IssueCode};
 
-/// Bounds a report in which a very long key would stand in every path.
+/// Bounds the JSON of a report in which a very long key would stand in every path.
 const MAX_REPORT_BYTES: usize = 48_000;
 /// Guessing what was meant is slow, so only the first findings get a guess.
 const MAX_GUESSES: usize = 12;
@@ -99,8 +99,10 @@ impl Walk<'_> {
             if self.bytes < MAX_REPORT_BYTES {
                 let mut path = self.path.clone();
                 finding.missing_member.iter().for_each(|member| push_segment(&mut path, member));
-                self.bytes += path.len() + finding.message.len();
-                self.issues.push(Issue::new(path, finding.code, &finding.message));
+                self.bytes += compact_len(&(&path, &finding.message));
+                if self.bytes <= MAX_REPORT_BYTES || self.issues.is_empty() {
+                    self.issues.push(Issue::new(path, finding.code, &finding.message));
+                }
             }
         }
         match value {

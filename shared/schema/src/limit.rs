@@ -2,6 +2,7 @@
 
 use std::io;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::Shape;
@@ -69,7 +70,7 @@ pub(crate) fn check_size(schema: &Value) -> Result<(), Limit> {
     if compact_len(schema) > MAX_SCHEMA_BYTES { Err(Limit::Size) } else { Ok(()) }
 }
 
-pub(crate) fn compact_len(value: &Value) -> usize {
+pub(crate) fn compact_len(value: &impl Serialize) -> usize {
     struct Counter(usize);
 
     impl io::Write for Counter {

@@ -152,7 +152,9 @@ impl Service {
             match answer {
                 // A key leads to only so many approvals of one call.
                 _ if is_refused_as(&answer, "idempotency_conflict") && series < MAX_APPROVAL_SERIES => series += 1,
-                Err(ClientError::Refused(ref problem)) if let Some(id) = &problem.approval_id => return Ok(id.to_string()),
+                Err(ClientError::Refused(ref problem)) if let Some(id) = &problem.approval_id => {
+                    return Ok(id.to_string());
+                }
                 other => return other,
             }
         }

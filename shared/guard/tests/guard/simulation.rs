@@ -185,9 +185,13 @@ impl World<'_> {
 
 #[test]
 fn the_promises_hold_on_every_schedule() {
+    std::thread::scope(|scope| [0, 1].map(|half| _ = scope.spawn(move || play((half..SCHEDULES).step_by(2)))));
+}
+
+fn play(seeds: impl Iterator<Item = u64>) {
     let (mut seen, template) = (BTreeMap::new(), Agent::new(POLICY));
     let tools = TOOLS.map(|name| template.tool(name));
-    for seed in 0..SCHEDULES {
+    for seed in seeds {
         let mut random = fastrand::Rng::with_seed(seed);
         let budget = random.u32(2..30);
         let agent = Agent::new(&format!("budget_usd = {budget}"));
@@ -200,6 +204,6 @@ fn the_promises_hold_on_every_schedule() {
     let refusals =
         ["BudgetExceeded", "NoProgress", "OutcomeUnknown", "ProviderUnavailable", "RepeatedFailure", "RetryAfter"];
     for step in ["run", "join", "reuse"].into_iter().chain(refusals) {
-        assert!(seen.get(step).is_some_and(|count| *count > 50), "{step}: {seen:?}");
+        assert!(seen.get(step).is_some_and(|count| *count > 20), "{step}: {seen:?}");
     }
 }

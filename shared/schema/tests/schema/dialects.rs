@@ -30,3 +30,10 @@ fn defaults_are_filled_in_at_any_depth() {
     let filled = Schema::compile(source, "").unwrap().with_defaults(&Document::new(&value, "")).into_owned();
     assert_eq!(filled, json!({"limit": 5, "rows": [{"size": 1}, {"size": null}]}));
 }
+
+#[test]
+fn a_key_that_grows_when_it_is_escaped_stands_in_one_path_only() {
+    let value = json!({"\u{1}".repeat(10_000): vec![0; 100]});
+    let errors = report(r#"{"additionalProperties": {"items": false}}"#, &value.to_string()).errors;
+    assert_eq!(errors.len(), 1);
+}

@@ -88,12 +88,7 @@ impl<'a> Answer<'a> {
 impl<'a> Outcome<'a> {
     fn of(fields: &Fields<'a>) -> Self {
         let content = fields.content.map(RawValue::get).filter(|content| content.starts_with('['));
-        let blocks: Option<Vec<&RawValue>> = content.and_then(|content| serde_json::from_str(content).ok());
-        let text_of = |block: &'a RawValue| object(block.get()).map_or(block.get().into(), |it: Block<'a>| it.text.0);
-        let text = blocks.map(|blocks| match blocks[..] {
-            [only] => text_of(only),
-            _ => blocks.into_iter().map(text_of).collect::<Vec<_>>().join("\n").into(),
-        });
+        let text = content.and_then(text_of);
         let structured = fields.structured_content.map_or("", RawValue::get);
         Self { text, structured, is_error: fields.is_error == Some(true), place_for_note: content }
     }
@@ -120,6 +115,17 @@ impl<'a> Outcome<'a> {
         };
         Some([whole.get(..end)?, &addition, whole.get(end..)?].concat())
     }
+}
+
+/// What a model reads of a list of blocks. One that is not text stands as its JSON.
+fn text_of(content: &str) -> Option<Cow<'_, str>> {
+    // Nearly every result is one text, which then takes one pass.
+    if let Ok([Block { text }]) = serde_json::from_str::<[Block<'_>; 1]>(content) {
+        return Some(text.0);
+    }
+    let blocks: Vec<&RawValue> = serde_json::from_str(content).ok()?;
+    let texts = blocks.iter().map(|block| object(block.get()).map_or(block.get().into(), |it: Block<'_>| it.text.0));
+    Some(texts.collect::<Vec<_>>().join("\n").into())
 }
 
 /// The line that answers a request with a result that was kept.

@@ -33,6 +33,16 @@ const VOLATILE: [&[u8]; 24] = [
 ];
 const UNITS: [&[u8]; 4] = [b"ms", b"millis", b"seconds", b"secs"];
 const MAX_NAME: usize = 32;
+/// For each letter, the bits of those that can follow it at the end of such a name. Most names fail this quick test.
+const LAST_TWO_LETTERS: [u32; 32] = with_endings(with_endings([0; 32], &VOLATILE), &UNITS);
+
+const fn with_endings(mut table: [u32; 32], mut names: &[&[u8]]) -> [u32; 32] {
+    while let [[.., before, last], rest @ ..] = names {
+        table[*before as usize % 32] |= 1 << (*last % 32);
+        names = rest;
+    }
+    table
+}
 
 /// A digest that is equal for results which differ only in fields that always change, such as request ids.
 ///
@@ -55,7 +65,11 @@ pub fn of(text: &str) -> u64 {
 
 /// Where the name at the end of `text` starts, if it names a field that always changes.
 fn volatile_name(text: &[u8]) -> Option<usize> {
-    let end = text.iter().rposition(|byte| !b"\\\"' ".contains(byte))? + 1;
+    let end = text.iter().rposition(|byte| !matches!(byte, b'\\' | b'"' | b'\'' | b' '))? + 1;
+    let [before, last] = text[..end].last_chunk()?;
+    if LAST_TWO_LETTERS[usize::from(before % 32)] & 1 << (last % 32) == 0 {
+        return None;
+    }
     let (mut letters, mut first, mut start) = ([0; MAX_NAME], MAX_NAME, end);
     for byte in text[..end].iter().rev().take(MAX_NAME) {
         match byte {

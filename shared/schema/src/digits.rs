@@ -91,6 +91,11 @@ fn members(text: &str) -> HashMap<String, &RawValue> {
 
 /// A float keeps 15 digits of any number that is not tiny, and looking for more is far cheaper than parsing again.
 fn may_be_rounded(text: &str) -> bool {
-    let mut runs = text.as_bytes().split(|byte| !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'-'));
-    runs.any(|run| run.len() > 15 || run.windows(5).any(|tail| matches!(tail, [b'e' | b'E', b'-', ..])))
+    const LONG: usize = 16;
+    let (bytes, is_numeric) = (text.as_bytes(), |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'-'));
+    let run_from = |at: usize| bytes[at..].iter().take(LONG).take_while(is_numeric).count();
+    let run_before = |at: usize| bytes[..at].iter().rev().take(LONG).take_while(is_numeric).count();
+    // A long run covers one of every sixteen bytes, so the others need no look.
+    let has_long_number = (0..bytes.len()).step_by(LONG).any(|at| run_from(at) + run_before(at) >= LONG);
+    has_long_number || text.match_indices('-').any(|(at, _)| text[..at].ends_with(['e', 'E']) && run_from(at) > 3)
 }

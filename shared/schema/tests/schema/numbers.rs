@@ -48,3 +48,11 @@ fn digits_that_are_gone_draw_a_warning_and_no_verdict() {
     let report = schema.validate(&Document::new(&json!(1e20), "")).unwrap();
     assert_eq!((report.errors.len(), report.warnings[0].code), (0, IssueCode::NumberNotExact));
 }
+
+#[test]
+fn a_rounded_number_is_noticed_wherever_it_stands() {
+    for spaces in (0..32).map(|count| " ".repeat(count)) {
+        assert!(!is_valid(r#"{"maximum": 0.1}"#, &format!("{spaces}0.10000000000000001")));
+        assert!(!is_valid(r#"{"maximum": 0}"#, &format!("{spaces}1E-400")));
+    }
+}

@@ -32,7 +32,7 @@ impl Evaluator<'_, '_> {
                 }
             }
             if let Some(id) = rules.additional.filter(|_| !is_known) {
-                passed = this.extra_member(id, name, members, &rules.named)?;
+                passed = this.extra_member(id, (name, member), members, &rules.named)?;
             }
             if is_known || rules.additional.is_some() {
                 seen.mark(index);
@@ -42,8 +42,8 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn other_members(&mut self, id: NodeId, members: &Members, seen: &mut Evaluated) -> Result<bool, Limit> {
-        self.all(members.keys().enumerate(), |this, (index, name)| {
-            let passed = seen.has(index) || this.extra_member(id, name, members, &[])?;
+        self.all(members.iter().enumerate(), |this, (index, (name, member))| {
+            let passed = seen.has(index) || this.extra_member(id, (name, member), members, &[])?;
             seen.mark(index);
             Ok(passed)
         })
@@ -52,11 +52,10 @@ impl Evaluator<'_, '_> {
     fn extra_member(
         &mut self,
         id: NodeId,
-        name: &str,
+        (name, member): (&str, &Value),
         members: &Members,
         known: &[(&str, NodeId)],
     ) -> Result<bool, Limit> {
-        let member = &members[name];
         if !self.graph.nodes[id].is_false() {
             return self.apply_to_child(id, member);
         }
